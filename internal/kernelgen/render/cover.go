@@ -145,8 +145,8 @@ func (r *region) sourceRows() lanes.Cursor {
 
 // stamps loops over glyphs by itself, since a call would cost as much as a glyph.
 func stamps(k *lanes.Kernel, b blend) {
-	r := &region{Kernel: k, rowBytes: k.U(4 * stride)}
-	dst, width, height := k.Mem("dst", "*uint32"), k.Count("width"), k.Count("height")
+	dst, r := k.Mem("dst", "*uint32"), &region{Kernel: k, rowBytes: k.Count("stride")}
+	width, height := k.Count("width"), k.Count("height")
 	left, top := k.Count("left"), k.Count("top")
 	r.shape = k.Mem("shape", "*Shape")
 	all, count := k.Mem("stamps", "*Stamp"), k.Count("count")
@@ -158,7 +158,7 @@ func stamps(k *lanes.Kernel, b blend) {
 		x, y, pitch := x0.Max(k.U(0)), y0.Max(k.U(0)), x1.Sub(x0)
 		r.width, r.height = x1.Min(width).Sub(x), y1.Min(height).Sub(y)
 		k.If(k.U(0).Sub(r.width.Min(r.height)).Sar(31), func() {
-			r.dst = dst.Add(y.Times(stride).Add(x).Times(4))
+			r.dst = dst.Add(y.Mul(r.rowBytes).Add(x.Times(4)))
 			mask := stamp.Pointer().Add(y.Sub(y0).Mul(pitch).Add(x.Sub(x0)))
 			r.strips(func(inside lanes.M) {
 				gain := lanes.Keep(inside, gain)

@@ -25,17 +25,17 @@ const (
 type region struct {
 	*lanes.Kernel
 	dst           lanes.Mem
+	rowBytes      lanes.U
 	width, height lanes.U
 	x, y          lanes.F // from the shape's centre to the first pixel's
 	shape, source lanes.Mem
-	rowBytes      lanes.U
 }
 
 func newRegion(file *lanes.File, name, doc string) *region {
 	k := file.Kernel(name, doc)
 	return &region{
-		k, k.Mem("dst", "*uint32"), k.Count("width"), k.Count("height"), k.Float("x"), k.Float("y"),
-		k.Mem("shape", "*Shape"), k.Mem("source", "*Source"), k.U(4 * stride),
+		k, k.Mem("dst", "*uint32"), k.Count("stride"), k.Count("width"), k.Count("height"), k.Float("x"), k.Float("y"),
+		k.Mem("shape", "*Shape"), k.Mem("source", "*Source"),
 	}
 }
 
@@ -64,7 +64,7 @@ func (r *region) rows(first, end lanes.U, body func(row)) {
 
 // evenRows is rows for a body that has no use for y.
 func (r *region) evenRows(first, end lanes.U, body func(row)) {
-	pixels := lanes.Cursor{At: r.dst.Add(first.Times(4 * stride)), Step: r.rowBytes}
+	pixels := lanes.Cursor{At: r.dst.Add(first.Mul(r.rowBytes)), Step: r.rowBytes}
 	r.Walk(end.Sub(first), []lanes.Cursor{pixels}, func(_ lanes.U, at []lanes.Mem) { body(row{pixels: at[0]}) })
 }
 
@@ -100,6 +100,7 @@ func main() {
 	for _, b := range blends {
 		stamps(file.Kernel("Stamps"+b.name, "paints the shape's colour through masks, within a region whose first pixel is at (left, top)."), b.solid)
 	}
+	blitRows(newRegion(file, "BlitRows", "is Blit over what is there, row by row. It touches no pixel outside the region."))
 	trace(newRegion(file, "Trace", "raises the float32 cells at dst to a capsule's coverage."))
 	edges(file.Kernel("Edges", "adds up to MaxEdges sides of a polygon to the cells that Winding sums. Each piece\n"+
 		"is the index of a side's first point. A point is turned and scaled by (cos, sin), then moved by (x, y),\n"+

@@ -63,6 +63,12 @@ func upright(s sampler) func(*region, finish) {
 	}
 }
 
+func blitRows(r *region) {
+	r.rowsBeside(r.sourceRows(), func(at row) {
+		r.Each(r.width, func() { at.pixels.StoreInt(r.over(at.pixels.LoadInt(), at.source.LoadInt())) })
+	})
+}
+
 func blit(r *region) (lanes.Cursor, func() func(lanes.Mem) texels) {
 	return r.sourceRows(), func() func(lanes.Mem) texels { return func(row lanes.Mem) texels { return r.fromPixel(row.LoadInt()) } }
 }
@@ -147,7 +153,7 @@ func turned(bilinear bool) func(*region, finish) {
 				at[0].Field(1).StoreInt(s.And(r.I(255)).Or(t.And(r.I(255)).Shl(8)).Or(round(coverage(u, v).Mul(gain)).Shl(16)))
 			})
 			tint := r.tint()
-			pixels := lanes.Cursor{At: r.dst.Add(limits[0].Times(4 * stride)), Step: r.rowBytes}
+			pixels := lanes.Cursor{At: r.dst.Add(limits[0].Mul(r.rowBytes)), Step: r.rowBytes}
 			r.Walk(count, []lanes.Cursor{notes, pixels}, func(_ lanes.U, at []lanes.Mem) {
 				weights := at[0].Field(1).LoadInt()
 				var color pairs

@@ -8,9 +8,9 @@ import "github.com/framerail/framerail/stage/geom"
 // Op is something that can be painted.
 type Op uint8
 
-// Func paints a region of a tile, whose rows are Stride apart. (x, y) is the
-// centre of the pixel at dst, less the centre of the shape.
-type Func func(dst *uint32, width, height int, x, y float32, shape *Shape, source *Source)
+// Func paints a region whose rows are stride bytes apart. (x, y) is the centre of the pixel at dst, less
+// the centre of the shape. It may read up to Overrun pixels past each row, and write them back unchanged.
+type Func func(dst *uint32, stride, width, height int, x, y float32, shape *Shape, source *Source)
 
 // Consecutive are the pieces that name a polygon's first sides, for Edges.
 var Consecutive = func() (pieces [MaxEdges]int32) {

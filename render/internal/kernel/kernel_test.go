@@ -55,11 +55,16 @@ func everyKernel(width int) (results []canvas) {
 				if Op(op) == Traced || Op(op) == Winding {
 					source.First = unsafe.Pointer(&c.cells)
 				}
-				paint(&c.pixels[0], width, testRows, x, y, &shape, &source)
+				paint(&c.pixels[0], 4*Stride, width, testRows, x, y, &shape, &source)
 			})
 		}
 	}
-	run(func(c *canvas) { Trace((*uint32)(unsafe.Pointer(&c.cells)), width, testRows, x, y, &shape, &Source{}) })
+	run(func(c *canvas) {
+		Trace((*uint32)(unsafe.Pointer(&c.cells)), 4*Stride, width, testRows, x, y, &shape, &Source{})
+	})
+	run(func(c *canvas) {
+		BlitRows(&c.pixels[0], 4*Stride, width, testRows, 0, 0, nil, &Source{First: unsafe.Pointer(&texels), Stride: Stride})
+	})
 	points, masks := make([]geom.Vec, MaxEdges+width), make([]byte, 40*20+Overrun)
 	for i := range points {
 		points[i] = geom.V(float32(width)*(r.Float32()-0.5), 40*(r.Float32()-0.5))
@@ -71,8 +76,12 @@ func everyKernel(width int) (results []canvas) {
 	for i := range stamps {
 		stamps[i].Cover = unsafe.Pointer(&masks[0])
 	}
-	run(func(c *canvas) { StampsOver(&c.pixels[0], width, testRows, 100, 50, &shape, &stamps[0], len(stamps)) })
-	run(func(c *canvas) { StampsAdd(&c.pixels[0], width, testRows, 100, 50, &shape, &stamps[0], len(stamps)) })
+	run(func(c *canvas) {
+		StampsOver(&c.pixels[0], 4*Stride, width, testRows, 100, 50, &shape, &stamps[0], len(stamps))
+	})
+	run(func(c *canvas) {
+		StampsAdd(&c.pixels[0], 4*Stride, width, testRows, 100, 50, &shape, &stamps[0], len(stamps))
+	})
 	run(func(c *canvas) {
 		Polygon(&c.cells[0], width, testRows, points, -x, -y, shape.Cos, shape.Sin, new(EdgeScratch))
 	})

@@ -6,652 +6,670 @@ import "unsafe"
 import "github.com/framerail/framerail/internal/simd"
 
 // paintDiscOver is the kernel of Disc.
-func paintDiscOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintDiscOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintDiscOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintDiscOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintDiscOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintDiscOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintDiscOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintDiscOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintDiscOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintDiscAdd is the kernel of Disc.
-func paintDiscAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintDiscAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintDiscAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintDiscAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintDiscAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintDiscAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintDiscAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintDiscAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintDiscAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintRingOver is the kernel of Ring.
-func paintRingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintRingOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintRingOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintRingOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintRingOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintRingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintRingOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintRingOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintRingOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintRingAdd is the kernel of Ring.
-func paintRingAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintRingAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintRingAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintRingAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintRingAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintRingAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintRingAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintRingAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintRingAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintCapsuleOver is the kernel of Capsule.
-func paintCapsuleOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintCapsuleOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintCapsuleOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintCapsuleOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintCapsuleOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintCapsuleOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintCapsuleOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintCapsuleAdd is the kernel of Capsule.
-func paintCapsuleAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintCapsuleAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintCapsuleAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintCapsuleAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintCapsuleAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintCapsuleAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintCapsuleAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintHollowCapsuleOver is the kernel of HollowCapsule.
-func paintHollowCapsuleOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintHollowCapsuleOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintHollowCapsuleOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintHollowCapsuleOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintHollowCapsuleOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintHollowCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowCapsuleOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintHollowCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowCapsuleOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintHollowCapsuleAdd is the kernel of HollowCapsule.
-func paintHollowCapsuleAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintHollowCapsuleAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintHollowCapsuleAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintHollowCapsuleAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintHollowCapsuleAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintHollowCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowCapsuleAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintHollowCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowCapsuleAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBoxOver is the kernel of Box.
-func paintBoxOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBoxOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintBoxOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintBoxOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBoxOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBoxOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBoxOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBoxAdd is the kernel of Box.
-func paintBoxAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBoxAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintBoxAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintBoxAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBoxAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBoxAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBoxAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintHollowBoxOver is the kernel of HollowBox.
-func paintHollowBoxOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintHollowBoxOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintHollowBoxOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintHollowBoxOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintHollowBoxOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintHollowBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowBoxOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintHollowBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowBoxOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintHollowBoxAdd is the kernel of HollowBox.
-func paintHollowBoxAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintHollowBoxAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintHollowBoxAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintHollowBoxAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintHollowBoxAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintHollowBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowBoxAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintHollowBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowBoxAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintFillOver is the kernel of Fill.
-func paintFillOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintFillOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintFillOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintFillOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintFillOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintFillOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintFillOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintFillOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintFillOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintFillAdd is the kernel of Fill.
-func paintFillAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintFillAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintFillAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintFillAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintFillAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintFillAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintFillAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintFillAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintFillAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintTracedOver is the kernel of Traced.
-func paintTracedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintTracedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintTracedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintTracedOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintTracedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintTracedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintTracedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintTracedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintTracedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintTracedAdd is the kernel of Traced.
-func paintTracedAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintTracedAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintTracedAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintTracedAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintTracedAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintTracedAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintTracedAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintTracedAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintTracedAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintWindingOver is the kernel of Winding.
-func paintWindingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintWindingOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintWindingOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintWindingOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintWindingOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintWindingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintWindingOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintWindingOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintWindingOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintWindingAdd is the kernel of Winding.
-func paintWindingAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintWindingAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintWindingAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintWindingAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintWindingAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintWindingAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintWindingAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintWindingAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintWindingAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBlitOver is the kernel of Blit.
-func paintBlitOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBlitOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintBlitOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintBlitOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBlitOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBlitOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintBlitOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBlitTintedOver is the kernel of BlitTinted.
-func paintBlitTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBlitTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintBlitTintedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitTintedOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintBlitTintedOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitTintedOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBlitTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBlitTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintBlitTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBlitAdd is the kernel of Blit, tinted or not.
-func paintBlitAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBlitAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintBlitAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintBlitAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBlitAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBlitAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintBlitAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightNearestOver is the kernel of UprightNearest.
-func paintUprightNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightNearestOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintUprightNearestOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintUprightNearestOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightNearestOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintUprightNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightNearestTintedOver is the kernel of UprightNearestTinted.
-func paintUprightNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightNearestTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintUprightNearestTintedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestTintedOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintUprightNearestTintedOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestTintedOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintUprightNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightNearestAdd is the kernel of UprightNearest, tinted or not.
-func paintUprightNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightNearestAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintUprightNearestAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintUprightNearestAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightNearestAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintUprightNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightBilinearOver is the kernel of UprightBilinear.
-func paintUprightBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightBilinearOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintUprightBilinearOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintUprightBilinearOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightBilinearOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintUprightBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightBilinearTintedOver is the kernel of UprightBilinearTinted.
-func paintUprightBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightBilinearTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintUprightBilinearTintedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearTintedOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintUprightBilinearTintedOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearTintedOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintUprightBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightBilinearAdd is the kernel of UprightBilinear, tinted or not.
-func paintUprightBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightBilinearAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintUprightBilinearAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintUprightBilinearAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintUprightBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintNearestOver is the kernel of Nearest.
-func paintNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintNearestOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintNearestOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintNearestOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintNearestOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintNearestTintedOver is the kernel of NearestTinted.
-func paintNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintNearestTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintNearestTintedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestTintedOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintNearestTintedOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestTintedOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintNearestAdd is the kernel of Nearest, tinted or not.
-func paintNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintNearestAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintNearestAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintNearestAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintNearestAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBilinearOver is the kernel of Bilinear.
-func paintBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBilinearOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintBilinearOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintBilinearOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBilinearOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBilinearTintedOver is the kernel of BilinearTinted.
-func paintBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBilinearTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintBilinearTintedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearTintedOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintBilinearTintedOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearTintedOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBilinearAdd is the kernel of Bilinear, tinted or not.
-func paintBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBilinearAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		paintBilinearAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		paintBilinearAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // StampsOver paints the shape's colour through masks, within a region whose first pixel is at (left, top).
-func StampsOver(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+func StampsOver(dst *uint32, stride int, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		StampsOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsOverAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	case simd.AVX512:
-		StampsOverAVX512((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsOverAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	default:
-		StampsOverGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	}
 }
 
 //go:noescape
-func StampsOverAVX2(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+func StampsOverAVX2(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
 
 //go:noescape
-func StampsOverAVX512(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+func StampsOverAVX512(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
 
 // StampsAdd paints the shape's colour through masks, within a region whose first pixel is at (left, top).
-func StampsAdd(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+func StampsAdd(dst *uint32, stride int, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		StampsAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsAddAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	case simd.AVX512:
-		StampsAddAVX512((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsAddAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	default:
-		StampsAddGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	}
 }
 
 //go:noescape
-func StampsAddAVX2(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+func StampsAddAVX2(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
 
 //go:noescape
-func StampsAddAVX512(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+func StampsAddAVX512(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+
+// BlitRows is Blit over what is there, row by row. It touches no pixel outside the region.
+func BlitRows(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	switch simd.Widest() {
+	case simd.AVX2:
+		BlitRowsAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	case simd.AVX512:
+		BlitRowsAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	default:
+		BlitRowsGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	}
+}
+
+//go:noescape
+func BlitRowsAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+
+//go:noescape
+func BlitRowsAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // Trace raises the float32 cells at dst to a capsule's coverage.
-func Trace(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func Trace(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Widest() {
 	case simd.AVX2:
-		TraceAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		TraceAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
-		TraceAVX512((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		TraceAVX512((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		TraceGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		TraceGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func TraceAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func TraceAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 //go:noescape
-func TraceAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func TraceAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // Edges adds up to MaxEdges sides of a polygon to the cells that Winding sums. Each piece
 // is the index of a side's first point. A point is turned and scaled by (cos, sin), then moved by (x, y),

@@ -2,25 +2,25 @@
 
 #include "textflag.h"
 
-// func paintDiscOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX2(SB), $464-48
+// func paintDiscOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintDiscOverAVX2(SB), $464-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y14
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+384(SB), Y9
 	VMOVUPS      constants<>+704(SB), Y11
 	VMOVUPS      constants<>+896(SB), Y10
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, R11
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Y5
 	VADDPS       Y5, Y5, Y0
 	VSUBPS       Y12, Y0, Y0
@@ -38,13 +38,13 @@ TEXT ·paintDiscOverAVX2(SB), $464-48
 	MOVQ         AX, 160(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Y0
 	VADDPS       constants<>+192(SB), Y0, Y1
 	VMOVUPS      Y1, 192(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 256(R14)
@@ -157,16 +157,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 288(R14)
@@ -186,7 +186,7 @@ l4:
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y9
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y8
 	VBROADCASTSS 44(AX), Y1
@@ -204,7 +204,7 @@ l4:
 	MOVQ         160(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -231,12 +231,13 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y6
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -256,7 +257,7 @@ l7:
 	VCVTPS2DQ Y0, Y0
 	VPSHUFB   Y10, Y0, Y0
 	VPMULLW   Y11, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPAND     Y15, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
 	VPSUBW    96(R14), Y2, Y3
@@ -267,29 +268,30 @@ l7:
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   392(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  392(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS   (R12)(R13*4), Y0
+	VMOVUPS   (R11)(R13*4), Y0
 	VPAND     Y15, Y0, Y1
 	VPSRLW    $+8, Y0, Y0
 	VPSUBW    320(R14), Y1, Y2
@@ -300,8 +302,8 @@ l10:
 	VPADDW    Y0, Y2, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l10
@@ -312,12 +314,13 @@ l11:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y7
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         392(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -337,7 +340,7 @@ l12:
 	VCVTPS2DQ Y0, Y0
 	VPSHUFB   Y10, Y0, Y0
 	VPMULLW   Y11, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPAND     Y15, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
 	VPSUBW    96(R14), Y2, Y3
@@ -348,8 +351,8 @@ l12:
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -357,7 +360,7 @@ l12:
 l13:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -365,11 +368,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintDiscOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX512(SB), $96-48
+// func paintDiscOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintDiscOverAVX512(SB), $96-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z31
@@ -384,13 +388,12 @@ TEXT ·paintDiscOverAVX512(SB), $96-48
 	VMOVUPS      constants<>+960(SB), Z13
 	VMOVUPS      constants<>+832(SB), Z12
 	VMOVUPS      constants<>+896(SB), Z26
-	VBROADCASTSS x+24(FP), Z14
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, R11
+	VBROADCASTSS x+32(FP), Z14
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Z21
 	VADDPS       Z21, Z21, Z0
 	VSUBPS       Z28, Z0, Z0
@@ -405,11 +408,11 @@ TEXT ·paintDiscOverAVX512(SB), $96-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Z0
 	VADDPS       constants<>+192(SB), Z0, Z11
 	VSUBPS       constants<>+256(SB), Z0, Z10
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z9
 	MOVQ         $+0, R13
@@ -525,16 +528,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z13
 	MOVQ         $+0, R13
@@ -553,7 +556,7 @@ l4:
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z14, Z1, Z1
 	VMULPS       Z1, Z1, Z25
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z24
 	VBROADCASTSS 44(AX), Z1
@@ -569,7 +572,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -596,12 +599,13 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -621,7 +625,7 @@ l7:
 	VCVTPS2DQ Z0, Z0
 	VPSHUFB   Z26, Z0, Z0
 	VPMULLW   Z27, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPANDD    Z31, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z19, Z2, Z3
@@ -632,29 +636,30 @@ l7:
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   24(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  24(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS   (R12)(R13*4), Z0
+	VMOVUPS   (R11)(R13*4), Z0
 	VPANDD    Z31, Z0, Z1
 	VPSRLW    $+8, Z0, Z0
 	VPSUBW    Z17, Z1, Z2
@@ -665,8 +670,8 @@ l10:
 	VPADDW    Z0, Z2, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l10
@@ -677,12 +682,13 @@ l11:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z23
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         24(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -702,7 +708,7 @@ l12:
 	VCVTPS2DQ Z0, Z0
 	VPSHUFB   Z26, Z0, Z0
 	VPMULLW   Z27, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPANDD    Z31, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z19, Z2, Z3
@@ -713,8 +719,8 @@ l12:
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -722,7 +728,7 @@ l12:
 l13:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -730,23 +736,23 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintDiscAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddAVX2(SB), $336-48
+// func paintDiscAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintDiscAddAVX2(SB), $336-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y14
 	VMOVUPS      constants<>+512(SB), Y12
 	VMOVUPS      constants<>+1024(SB), Y15
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, R11
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Y7
 	VADDPS       Y7, Y7, Y0
 	VSUBPS       Y11, Y0, Y0
@@ -762,13 +768,13 @@ TEXT ·paintDiscAddAVX2(SB), $336-48
 	MOVQ         AX, 96(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Y0
 	VADDPS       constants<>+192(SB), Y0, Y1
 	VMOVUPS      Y1, 128(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 192(R14)
@@ -881,16 +887,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 224(R14)
@@ -910,7 +916,7 @@ l4:
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y10
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y9
 	VBROADCASTSS 44(AX), Y1
@@ -931,7 +937,7 @@ l4:
 	MOVQ         96(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -958,12 +964,13 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -988,34 +995,35 @@ l7:
 	VPSRLW    $+8, Y1, Y1
 	VPAND     Y12, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   264(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  264(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS  (R12)(R13*4), Y0
+	VMOVUPS  (R11)(R13*4), Y0
 	VPADDUSB Y0, Y4, Y0
-	VMOVUPS  Y0, (R12)(R13*4)
-	ADDQ     R11, R12
+	VMOVUPS  Y0, (R11)(R13*4)
+	ADDQ     R12, R11
 	ADDQ     $+1, R10
 	CMPQ     R10, R9
 	JLT      l10
@@ -1026,12 +1034,13 @@ l11:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         264(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -1056,10 +1065,10 @@ l12:
 	VPSRLW    $+8, Y1, Y1
 	VPAND     Y12, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -1067,7 +1076,7 @@ l12:
 l13:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -1075,11 +1084,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintDiscAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddAVX512(SB), $96-48
+// func paintDiscAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintDiscAddAVX512(SB), $96-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z16
@@ -1093,13 +1103,12 @@ TEXT ·paintDiscAddAVX512(SB), $96-48
 	VMOVUPS      constants<>+768(SB), Z18
 	VMOVUPS      constants<>+960(SB), Z14
 	VMOVUPS      constants<>+832(SB), Z13
-	VBROADCASTSS x+24(FP), Z17
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, R11
+	VBROADCASTSS x+32(FP), Z17
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Z23
 	VADDPS       Z23, Z23, Z0
 	VSUBPS       Z27, Z0, Z0
@@ -1114,11 +1123,11 @@ TEXT ·paintDiscAddAVX512(SB), $96-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Z0
 	VADDPS       constants<>+192(SB), Z0, Z12
 	VSUBPS       constants<>+256(SB), Z0, Z11
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z10
 	MOVQ         $+0, R13
@@ -1234,16 +1243,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z15
 	MOVQ         $+0, R13
@@ -1262,7 +1271,7 @@ l4:
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z17, Z1, Z1
 	VMULPS       Z1, Z1, Z26
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z25
 	VBROADCASTSS 44(AX), Z1
@@ -1283,7 +1292,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -1310,12 +1319,13 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z24
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -1340,34 +1350,35 @@ l7:
 	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z28, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   24(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  24(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS  (R12)(R13*4), Z0
+	VMOVUPS  (R11)(R13*4), Z0
 	VPADDUSB Z0, Z19, Z0
-	VMOVUPS  Z0, (R12)(R13*4)
-	ADDQ     R11, R12
+	VMOVUPS  Z0, (R11)(R13*4)
+	ADDQ     R12, R11
 	ADDQ     $+1, R10
 	CMPQ     R10, R9
 	JLT      l10
@@ -1378,12 +1389,13 @@ l11:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z24
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         24(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -1408,10 +1420,10 @@ l12:
 	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z28, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -1419,7 +1431,7 @@ l12:
 l13:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -1427,24 +1439,24 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintRingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverAVX2(SB), $432-48
+// func paintRingOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintRingOverAVX2(SB), $432-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
 	VMOVUPS      constants<>+0(SB), Y13
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+128(SB), Y9
 	VMOVUPS      constants<>+704(SB), Y8
 	VMOVUPS      constants<>+896(SB), Y7
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y14
-	MOVQ         $+832, R10
+	VBROADCASTSS y+36(FP), Y14
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Y6
 	VADDPS       Y6, Y6, Y0
 	VSUBPS       Y13, Y0, Y0
@@ -1468,14 +1480,14 @@ TEXT ·paintRingOverAVX2(SB), $432-48
 	MOVQ         AX, 192(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Y0
 	VADDPS       constants<>+192(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
 	VBROADCASTSS 28(AX), Y0
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 288(R14)
@@ -1588,16 +1600,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 320(R14)
@@ -1617,7 +1629,7 @@ l4:
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y12
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y11
 	IMUL3Q       $+16843008, R8, AX
@@ -1625,7 +1637,7 @@ l4:
 	MOVQ         192(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -1652,14 +1664,15 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMOVUPS      Y0, Y10
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         SI, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -1695,9 +1708,9 @@ l7:
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -1710,14 +1723,15 @@ l8:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMOVUPS      Y0, Y10
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         360(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -1753,15 +1767,15 @@ l10:
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -1769,11 +1783,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintRingOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverAVX512(SB), $208-48
+// func paintRingOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintRingOverAVX512(SB), $208-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
 	VMOVUPS      constants<>+0(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z25
@@ -1788,13 +1803,12 @@ TEXT ·paintRingOverAVX512(SB), $208-48
 	VMOVUPS      constants<>+960(SB), Z11
 	VMOVUPS      constants<>+832(SB), Z10
 	VMOVUPS      constants<>+896(SB), Z23
-	VBROADCASTSS x+24(FP), Z15
-	VBROADCASTSS y+28(FP), Z30
-	MOVQ         $+832, R10
+	VBROADCASTSS x+32(FP), Z15
+	VBROADCASTSS y+36(FP), Z30
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Z22
 	VADDPS       Z22, Z22, Z0
 	VSUBPS       Z29, Z0, Z0
@@ -1814,12 +1828,12 @@ TEXT ·paintRingOverAVX512(SB), $208-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Z0
 	VADDPS       constants<>+192(SB), Z0, Z9
 	VBROADCASTSS 28(AX), Z0
 	VSUBPS       constants<>+256(SB), Z0, Z8
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 64(R14)
@@ -1937,16 +1951,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z14
 	MOVQ         $+0, R13
@@ -1965,7 +1979,7 @@ l4:
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z15, Z1, Z1
 	VMULPS       Z1, Z1, Z28
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z27
 	IMUL3Q       $+16843008, R8, AX
@@ -1973,7 +1987,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -2000,14 +2014,15 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMOVUPS      Z0, Z26
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         SI, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -2042,9 +2057,9 @@ l7:
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -2057,14 +2072,15 @@ l8:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMOVUPS      Z0, Z26
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         136(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -2099,15 +2115,15 @@ l10:
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -2115,23 +2131,23 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintRingAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddAVX2(SB), $368-48
+// func paintRingAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintRingAddAVX2(SB), $368-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
 	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+512(SB), Y11
 	VMOVUPS      constants<>+1024(SB), Y14
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, R10
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Y7
 	VADDPS       Y7, Y7, Y0
 	VSUBPS       Y12, Y0, Y0
@@ -2154,14 +2170,14 @@ TEXT ·paintRingAddAVX2(SB), $368-48
 	MOVQ         AX, 160(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Y0
 	VADDPS       constants<>+192(SB), Y0, Y0
 	VMOVUPS      Y0, 192(R14)
 	VBROADCASTSS 28(AX), Y0
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 256(R14)
@@ -2274,16 +2290,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y4
 	MOVQ         $+0, R13
@@ -2301,7 +2317,7 @@ l4:
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y10
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y9
 	IMUL3Q       $+16843008, R8, AX
@@ -2309,7 +2325,7 @@ l4:
 	MOVQ         160(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -2336,14 +2352,15 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         SI, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -2374,9 +2391,9 @@ l7:
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -2389,14 +2406,15 @@ l8:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         296(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -2427,15 +2445,15 @@ l10:
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -2443,11 +2461,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintRingAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddAVX512(SB), $96-48
+// func paintRingAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintRingAddAVX512(SB), $96-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+320(SB), Z24
@@ -2460,13 +2479,12 @@ TEXT ·paintRingAddAVX512(SB), $96-48
 	VMOVUPS      constants<>+768(SB), Z17
 	VMOVUPS      constants<>+960(SB), Z13
 	VMOVUPS      constants<>+832(SB), Z12
-	VBROADCASTSS x+24(FP), Z16
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, R10
+	VBROADCASTSS x+32(FP), Z16
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Z23
 	VADDPS       Z23, Z23, Z0
 	VSUBPS       Z28, Z0, Z0
@@ -2486,12 +2504,12 @@ TEXT ·paintRingAddAVX512(SB), $96-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Z0
 	VADDPS       constants<>+192(SB), Z0, Z11
 	VBROADCASTSS 28(AX), Z0
 	VSUBPS       constants<>+256(SB), Z0, Z10
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z9
 	MOVQ         $+0, R13
@@ -2607,16 +2625,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z15
 	MOVQ         $+0, R13
@@ -2635,7 +2653,7 @@ l4:
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z16, Z1, Z1
 	VMULPS       Z1, Z1, Z26
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z25
 	IMUL3Q       $+16843008, R8, AX
@@ -2643,7 +2661,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -2670,14 +2688,15 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z24
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         SI, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -2708,9 +2727,9 @@ l7:
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -2723,14 +2742,15 @@ l8:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z24
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         24(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -2761,15 +2781,15 @@ l10:
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -2777,21 +2797,21 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX2(SB), $832-48
+// func paintCapsuleOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintCapsuleOverAVX2(SB), $832-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
+	MOVQ         stride+8(FP), R12
+	MOVQ         shape+40(FP), R8
 	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+384(SB), Y11
 	VMOVUPS      constants<>+704(SB), Y9
 	VMOVUPS      constants<>+896(SB), Y8
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, R11
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
@@ -2807,7 +2827,7 @@ TEXT ·paintCapsuleOverAVX2(SB), $832-48
 	VMOVUPS      Y1, 128(R14)
 	VPSRLW       $+8, Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	MOVQ         height+16(FP), BX
+	MOVQ         height+24(FP), BX
 	SUBQ         BX, AX
 	MOVQ         AX, 192(R14)
 	SARQ         $+31, AX
@@ -2837,7 +2857,7 @@ TEXT ·paintCapsuleOverAVX2(SB), $832-48
 	VMOVUPS      Y0, 416(R14)
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      Y0, 448(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 480(R14)
@@ -2892,7 +2912,7 @@ l2:
 	VPAND        Y2, Y0, Y2
 	VSUBPS       Y13, Y6, Y5
 	VADDPS       Y11, Y5, Y5
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
@@ -2962,16 +2982,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
@@ -3009,13 +3029,13 @@ l4:
 	VPSHUFB      Y8, Y0, Y0
 	VPMULLW      Y9, Y0, Y0
 	VMOVUPS      Y0, 640(R14)
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	IMUL3Q       $+16843008, AX, AX
 	MOVQ         AX, 672(R14)
 	MOVQ         192(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -3042,12 +3062,13 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, 704(R14)
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         DI, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -3077,7 +3098,7 @@ l7:
 	VCVTPS2DQ Y0, Y0
 	VPSHUFB   Y8, Y0, Y0
 	VPMULLW   Y9, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPAND     Y14, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
 	VPSUBW    128(R14), Y2, Y3
@@ -3088,29 +3109,30 @@ l7:
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   680(R14), AX
-	SUBQ   DI, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, DI, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  680(R14), AX
+	SUBQ  DI, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  DI, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  SI, R9
+	SUBQ  DI, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS   (R12)(R13*4), Y0
+	VMOVUPS   (R11)(R13*4), Y0
 	VPAND     Y14, Y0, Y1
 	VPSRLW    $+8, Y0, Y0
 	VPSUBW    576(R14), Y1, Y2
@@ -3122,8 +3144,8 @@ l10:
 	VPADDW    Y0, Y2, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l10
@@ -3134,12 +3156,13 @@ l11:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, 736(R14)
-	IMUL3Q       $+832, SI, AX
+	MOVQ         SI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         680(R14), R9
 	SUBQ         SI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -3169,7 +3192,7 @@ l12:
 	VCVTPS2DQ Y0, Y0
 	VPSHUFB   Y8, Y0, Y0
 	VPMULLW   Y9, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPAND     Y14, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
 	VPSUBW    128(R14), Y2, Y3
@@ -3180,8 +3203,8 @@ l12:
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -3189,7 +3212,7 @@ l12:
 l13:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -3197,11 +3220,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX512(SB), $336-48
+// func paintCapsuleOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintCapsuleOverAVX512(SB), $336-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
+	MOVQ         stride+8(FP), R12
+	MOVQ         shape+40(FP), R8
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z30
@@ -3213,9 +3237,8 @@ TEXT ·paintCapsuleOverAVX512(SB), $336-48
 	VMOVUPS      constants<>+704(SB), Z25
 	VMOVUPS      constants<>+768(SB), Z10
 	VMOVUPS      constants<>+896(SB), Z24
-	VBROADCASTSS x+24(FP), Z9
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, R11
+	VBROADCASTSS x+32(FP), Z9
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
@@ -3227,7 +3250,7 @@ TEXT ·paintCapsuleOverAVX512(SB), $336-48
 	VBROADCASTSS 44(R8), Z0
 	VPANDD       Z30, Z0, Z14
 	VPSRLW       $+8, Z0, Z13
-	MOVQ         height+16(FP), BX
+	MOVQ         height+24(FP), BX
 	SUBQ         BX, AX
 	MOVQ         AX, 8(R14)
 	SARQ         $+31, AX
@@ -3251,7 +3274,7 @@ TEXT ·paintCapsuleOverAVX512(SB), $336-48
 	VPXORD       constants<>+320(SB), Z1, Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS 16(R8), Z20
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 192(R14)
@@ -3307,7 +3330,7 @@ l2:
 	VPANDD       Z2, Z0, Z2
 	VSUBPS       Z29, Z5, Z5
 	VADDPS       Z27, Z5, Z5
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
@@ -3384,16 +3407,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z8
 	MOVQ         $+0, R13
@@ -3426,13 +3449,13 @@ l4:
 	VCVTPS2DQ    Z0, Z0
 	VPSHUFB      Z24, Z0, Z0
 	VPMULLW      Z25, Z0, Z19
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	IMUL3Q       $+16843008, AX, AX
 	MOVQ         AX, 256(R14)
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -3459,12 +3482,13 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z18
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         DI, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -3492,7 +3516,7 @@ l7:
 	VCVTPS2DQ Z0, Z0
 	VPSHUFB   Z24, Z0, Z0
 	VPMULLW   Z25, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z14, Z2, Z3
@@ -3503,29 +3527,30 @@ l7:
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   264(R14), AX
-	SUBQ   DI, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, DI, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  264(R14), AX
+	SUBQ  DI, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  DI, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  SI, R9
+	SUBQ  DI, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS   (R12)(R13*4), Z0
+	VMOVUPS   (R11)(R13*4), Z0
 	VPANDD    Z30, Z0, Z1
 	VPSRLW    $+8, Z0, Z0
 	VPSUBW    Z12, Z1, Z2
@@ -3536,8 +3561,8 @@ l10:
 	VPADDW    Z0, Z2, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l10
@@ -3548,12 +3573,13 @@ l11:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, SI, AX
+	MOVQ         SI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         264(R14), R9
 	SUBQ         SI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -3581,7 +3607,7 @@ l12:
 	VCVTPS2DQ Z0, Z0
 	VPSHUFB   Z24, Z0, Z0
 	VPMULLW   Z25, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z14, Z2, Z3
@@ -3592,8 +3618,8 @@ l12:
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -3601,7 +3627,7 @@ l12:
 l13:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -3609,20 +3635,20 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddAVX2(SB), $624-48
+// func paintCapsuleAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintCapsuleAddAVX2(SB), $624-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
+	MOVQ         stride+8(FP), R12
+	MOVQ         shape+40(FP), R8
 	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+384(SB), Y10
 	VMOVUPS      constants<>+512(SB), Y12
 	VMOVUPS      constants<>+1024(SB), Y14
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, R11
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
@@ -3638,7 +3664,7 @@ TEXT ·paintCapsuleAddAVX2(SB), $624-48
 	VMOVUPS      Y1, 128(R14)
 	VPSRLW       $+8, Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	MOVQ         height+16(FP), BX
+	MOVQ         height+24(FP), BX
 	SUBQ         BX, AX
 	MOVQ         AX, 192(R14)
 	SARQ         $+31, AX
@@ -3667,7 +3693,7 @@ TEXT ·paintCapsuleAddAVX2(SB), $624-48
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      Y0, 416(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 448(R14)
@@ -3722,7 +3748,7 @@ l2:
 	VPAND        Y2, Y0, Y2
 	VSUBPS       Y13, Y6, Y5
 	VADDPS       Y10, Y5, Y5
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
@@ -3792,16 +3818,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 480(R14)
@@ -3841,13 +3867,13 @@ l4:
 	VPAND        Y12, Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVUPS      Y0, 512(R14)
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	IMUL3Q       $+16843008, AX, AX
 	MOVQ         AX, 544(R14)
 	MOVQ         192(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -3874,12 +3900,13 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, Y4
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         DI, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -3913,34 +3940,35 @@ l7:
 	VPSRLW    $+8, Y1, Y1
 	VPAND     Y12, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   552(R14), AX
-	SUBQ   DI, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, DI, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  552(R14), AX
+	SUBQ  DI, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  DI, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  SI, R9
+	SUBQ  DI, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS  (R12)(R13*4), Y0
+	VMOVUPS  (R11)(R13*4), Y0
 	VPADDUSB 512(R14), Y0, Y0
-	VMOVUPS  Y0, (R12)(R13*4)
-	ADDQ     R11, R12
+	VMOVUPS  Y0, (R11)(R13*4)
+	ADDQ     R12, R11
 	ADDQ     $+1, R10
 	CMPQ     R10, R9
 	JLT      l10
@@ -3951,12 +3979,13 @@ l11:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, Y4
-	IMUL3Q       $+832, SI, AX
+	MOVQ         SI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         552(R14), R9
 	SUBQ         SI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -3990,10 +4019,10 @@ l12:
 	VPSRLW    $+8, Y1, Y1
 	VPAND     Y12, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -4001,7 +4030,7 @@ l12:
 l13:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -4009,11 +4038,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddAVX512(SB), $336-48
+// func paintCapsuleAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintCapsuleAddAVX512(SB), $336-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
+	MOVQ         stride+8(FP), R12
+	MOVQ         shape+40(FP), R8
 	VMOVUPS      constants<>+0(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z9
@@ -4025,9 +4055,8 @@ TEXT ·paintCapsuleAddAVX512(SB), $336-48
 	VMOVUPS      constants<>+640(SB), Z8
 	VMOVUPS      constants<>+1024(SB), Z30
 	VMOVUPS      constants<>+768(SB), Z13
-	VBROADCASTSS x+24(FP), Z12
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, R11
+	VBROADCASTSS x+32(FP), Z12
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
@@ -4039,7 +4068,7 @@ TEXT ·paintCapsuleAddAVX512(SB), $336-48
 	VBROADCASTSS 44(R8), Z0
 	VPANDD       Z9, Z0, Z16
 	VPSRLW       $+8, Z0, Z15
-	MOVQ         height+16(FP), BX
+	MOVQ         height+24(FP), BX
 	SUBQ         BX, AX
 	MOVQ         AX, 8(R14)
 	SARQ         $+31, AX
@@ -4063,7 +4092,7 @@ TEXT ·paintCapsuleAddAVX512(SB), $336-48
 	VPXORD       constants<>+320(SB), Z1, Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS 16(R8), Z21
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 192(R14)
@@ -4119,7 +4148,7 @@ l2:
 	VPANDD       Z2, Z0, Z2
 	VSUBPS       Z29, Z5, Z5
 	VADDPS       Z26, Z5, Z5
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
@@ -4196,16 +4225,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z11
 	MOVQ         $+0, R13
@@ -4243,13 +4272,13 @@ l4:
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z28, Z0, Z0
 	VPORD        Z0, Z1, Z14
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	IMUL3Q       $+16843008, AX, AX
 	MOVQ         AX, 256(R14)
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -4276,12 +4305,13 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         DI, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -4314,34 +4344,35 @@ l7:
 	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z28, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   264(R14), AX
-	SUBQ   DI, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, DI, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  264(R14), AX
+	SUBQ  DI, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  DI, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  SI, R9
+	SUBQ  DI, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS  (R12)(R13*4), Z0
+	VMOVUPS  (R11)(R13*4), Z0
 	VPADDUSB Z0, Z14, Z0
-	VMOVUPS  Z0, (R12)(R13*4)
-	ADDQ     R11, R12
+	VMOVUPS  Z0, (R11)(R13*4)
+	ADDQ     R12, R11
 	ADDQ     $+1, R10
 	CMPQ     R10, R9
 	JLT      l10
@@ -4352,12 +4383,13 @@ l11:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, SI, AX
+	MOVQ         SI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         264(R14), R9
 	SUBQ         SI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -4390,10 +4422,10 @@ l12:
 	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z28, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -4401,7 +4433,7 @@ l12:
 l13:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -4409,21 +4441,21 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintHollowCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX2(SB), $664-48
+// func paintHollowCapsuleOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowCapsuleOverAVX2(SB), $664-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+0(SB), Y13
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+128(SB), Y5
 	VMOVUPS      constants<>+384(SB), Y12
 	VMOVUPS      constants<>+576(SB), Y9
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y14
-	MOVQ         $+832, R10
+	VBROADCASTSS y+36(FP), Y14
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
@@ -4475,7 +4507,7 @@ TEXT ·paintHollowCapsuleOverAVX2(SB), $664-48
 	VMOVUPS      Y0, 448(R14)
 	VBROADCASTSS 16(SI), Y0
 	VMOVUPS      Y0, 480(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
@@ -4599,16 +4631,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 544(R14)
@@ -4639,7 +4671,7 @@ l4:
 	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -4667,14 +4699,15 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMOVUPS      Y0, Y6
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         584(R14), R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -4719,9 +4752,9 @@ l7:
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -4735,14 +4768,15 @@ l8:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMOVUPS      Y0, Y6
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         592(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -4787,15 +4821,15 @@ l10:
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -4803,12 +4837,13 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintHollowCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX512(SB), $472-48
+// func paintHollowCapsuleOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowCapsuleOverAVX512(SB), $472-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+0(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z21
@@ -4820,9 +4855,8 @@ TEXT ·paintHollowCapsuleOverAVX512(SB), $472-48
 	VMOVUPS      constants<>+704(SB), Z19
 	VMOVUPS      constants<>+768(SB), Z11
 	VMOVUPS      constants<>+896(SB), Z18
-	VBROADCASTSS x+24(FP), Z9
-	VBROADCASTSS y+28(FP), Z30
-	MOVQ         $+832, R10
+	VBROADCASTSS x+32(FP), Z9
+	VBROADCASTSS y+36(FP), Z30
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
@@ -4865,7 +4899,7 @@ TEXT ·paintHollowCapsuleOverAVX512(SB), $472-48
 	VPXORD       constants<>+320(SB), Z1, Z0
 	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 16(SI), Z23
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 320(R14)
@@ -4997,16 +5031,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z10
 	MOVQ         $+0, R13
@@ -5036,7 +5070,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -5064,14 +5098,15 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         392(R14), R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -5114,9 +5149,9 @@ l7:
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -5130,14 +5165,15 @@ l8:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         400(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -5180,15 +5216,15 @@ l10:
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -5196,21 +5232,21 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintHollowCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddAVX2(SB), $664-48
+// func paintHollowCapsuleAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowCapsuleAddAVX2(SB), $664-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+384(SB), Y10
 	VMOVUPS      constants<>+512(SB), Y11
 	VMOVUPS      constants<>+1024(SB), Y14
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, R10
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
@@ -5262,7 +5298,7 @@ TEXT ·paintHollowCapsuleAddAVX2(SB), $664-48
 	VMOVUPS      Y0, 448(R14)
 	VBROADCASTSS 16(SI), Y0
 	VMOVUPS      Y0, 480(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
@@ -5386,16 +5422,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 544(R14)
@@ -5426,7 +5462,7 @@ l4:
 	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -5454,14 +5490,15 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y4
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         584(R14), R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -5502,9 +5539,9 @@ l7:
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -5518,14 +5555,15 @@ l8:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y4
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         592(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -5566,15 +5604,15 @@ l10:
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -5582,12 +5620,13 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintHollowCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddAVX512(SB), $344-48
+// func paintHollowCapsuleAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowCapsuleAddAVX512(SB), $344-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+1088(SB), Z19
@@ -5597,9 +5636,8 @@ TEXT ·paintHollowCapsuleAddAVX512(SB), $344-48
 	VMOVUPS      constants<>+576(SB), Z23
 	VMOVUPS      constants<>+1024(SB), Z30
 	VMOVUPS      constants<>+768(SB), Z12
-	VBROADCASTSS x+24(FP), Z11
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, R10
+	VBROADCASTSS x+32(FP), Z11
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
@@ -5640,7 +5678,7 @@ TEXT ·paintHollowCapsuleAddAVX512(SB), $344-48
 	VPXORD       constants<>+320(SB), Z1, Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS 16(SI), Z21
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 192(R14)
@@ -5772,16 +5810,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z10
 	MOVQ         $+0, R13
@@ -5811,7 +5849,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -5839,14 +5877,15 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         264(R14), R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -5885,9 +5924,9 @@ l7:
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -5901,14 +5940,15 @@ l8:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         272(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -5947,15 +5987,15 @@ l10:
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -5963,11 +6003,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX2(SB), $960-48
+// func paintBoxOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxOverAVX2(SB), $960-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+128(SB), Y13
@@ -5975,14 +6016,13 @@ TEXT ·paintBoxOverAVX2(SB), $960-48
 	VMOVUPS      constants<>+384(SB), Y10
 	VMOVUPS      constants<>+704(SB), Y8
 	VMOVUPS      constants<>+896(SB), Y7
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y12
-	MOVQ         $+832, R11
+	VBROADCASTSS y+36(FP), Y12
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 16(BX), Y0
 	VMOVUPS      Y0, 64(R14)
 	VADDPS       Y0, Y0, Y0
@@ -6008,7 +6048,7 @@ TEXT ·paintBoxOverAVX2(SB), $960-48
 	MOVQ         AX, 256(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 12(AX), Y1
@@ -6036,7 +6076,7 @@ TEXT ·paintBoxOverAVX2(SB), $960-48
 	VMOVUPS      Y1, 544(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 576(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 608(R14)
@@ -6158,16 +6198,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 640(R14)
@@ -6186,7 +6226,7 @@ l4:
 	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y10
 	VBROADCASTSS 12(AX), Y9
 	VMULPS       Y10, Y1, Y6
@@ -6210,7 +6250,7 @@ l4:
 	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -6237,12 +6277,13 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 832(R14)
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -6272,7 +6313,7 @@ l7:
 	VCVTPS2DQ Y0, Y0
 	VPSHUFB   Y7, Y0, Y0
 	VPMULLW   Y8, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPAND     Y13, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
 	VPSUBW    192(R14), Y2, Y3
@@ -6283,29 +6324,30 @@ l7:
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   808(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  808(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS   (R12)(R13*4), Y0
+	VMOVUPS   (R11)(R13*4), Y0
 	VPAND     Y13, Y0, Y1
 	VPSRLW    $+8, Y0, Y0
 	VPSUBW    704(R14), Y1, Y2
@@ -6317,8 +6359,8 @@ l10:
 	VPADDW    Y0, Y2, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l10
@@ -6329,12 +6371,13 @@ l11:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 864(R14)
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         808(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -6364,7 +6407,7 @@ l12:
 	VCVTPS2DQ Y0, Y0
 	VPSHUFB   Y7, Y0, Y0
 	VPMULLW   Y8, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPAND     Y13, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
 	VPSUBW    192(R14), Y2, Y3
@@ -6375,8 +6418,8 @@ l12:
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -6384,7 +6427,7 @@ l12:
 l13:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -6392,11 +6435,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX512(SB), $528-48
+// func paintBoxOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxOverAVX512(SB), $528-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z29
@@ -6408,13 +6452,12 @@ TEXT ·paintBoxOverAVX512(SB), $528-48
 	VMOVUPS      constants<>+704(SB), Z24
 	VMOVUPS      constants<>+768(SB), Z9
 	VMOVUPS      constants<>+896(SB), Z23
-	VBROADCASTSS x+24(FP), Z8
-	VBROADCASTSS y+28(FP), Z28
-	MOVQ         $+832, R11
+	VBROADCASTSS x+32(FP), Z8
+	VBROADCASTSS y+36(FP), Z28
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 16(BX), Z17
 	VADDPS       Z17, Z17, Z0
 	VSUBPS       Z27, Z0, Z0
@@ -6434,7 +6477,7 @@ TEXT ·paintBoxOverAVX512(SB), $528-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 64(R14)
 	VBROADCASTSS 12(AX), Z1
@@ -6457,7 +6500,7 @@ TEXT ·paintBoxOverAVX512(SB), $528-48
 	VMOVUPS      Z1, 256(R14)
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 320(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 384(R14)
@@ -6588,16 +6631,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z7
 	MOVQ         $+0, R13
@@ -6615,7 +6658,7 @@ l4:
 	VPADDD       Z9, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z8, Z1, Z1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z26
 	VBROADCASTSS 12(AX), Z25
 	VMULPS       Z26, Z1, Z22
@@ -6635,7 +6678,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -6662,12 +6705,13 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z18
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -6694,7 +6738,7 @@ l7:
 	VCVTPS2DQ Z0, Z0
 	VPSHUFB   Z23, Z0, Z0
 	VPMULLW   Z24, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPANDD    Z29, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z13, Z2, Z3
@@ -6705,29 +6749,30 @@ l7:
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   456(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  456(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS   (R12)(R13*4), Z0
+	VMOVUPS   (R11)(R13*4), Z0
 	VPANDD    Z29, Z0, Z1
 	VPSRLW    $+8, Z0, Z0
 	VPSUBW    Z11, Z1, Z2
@@ -6738,8 +6783,8 @@ l10:
 	VPADDW    Z0, Z2, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l10
@@ -6750,12 +6795,13 @@ l11:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         456(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -6782,7 +6828,7 @@ l12:
 	VCVTPS2DQ Z0, Z0
 	VPSHUFB   Z23, Z0, Z0
 	VPMULLW   Z24, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPANDD    Z29, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z13, Z2, Z3
@@ -6793,8 +6839,8 @@ l12:
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -6802,7 +6848,7 @@ l12:
 l13:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -6810,25 +6856,25 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddAVX2(SB), $752-48
+// func paintBoxAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxAddAVX2(SB), $752-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+1088(SB), Y13
 	VMOVUPS      constants<>+384(SB), Y9
 	VMOVUPS      constants<>+512(SB), Y11
 	VMOVUPS      constants<>+1024(SB), Y14
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y12
-	MOVQ         $+832, R11
+	VBROADCASTSS y+36(FP), Y12
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 16(BX), Y0
 	VMOVUPS      Y0, 64(R14)
 	VADDPS       Y0, Y0, Y0
@@ -6854,7 +6900,7 @@ TEXT ·paintBoxAddAVX2(SB), $752-48
 	MOVQ         AX, 256(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 12(AX), Y1
@@ -6881,7 +6927,7 @@ TEXT ·paintBoxAddAVX2(SB), $752-48
 	VMOVUPS      Y1, 512(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 544(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 576(R14)
@@ -7003,16 +7049,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 608(R14)
@@ -7031,7 +7077,7 @@ l4:
 	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y9
 	VBROADCASTSS 12(AX), Y8
 	VMULPS       Y9, Y1, Y7
@@ -7057,7 +7103,7 @@ l4:
 	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -7084,12 +7130,13 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y10, Y0, Y0
 	VMOVUPS      Y0, Y4
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -7123,34 +7170,35 @@ l7:
 	VPSRLW    $+8, Y1, Y1
 	VPAND     Y11, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   680(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  680(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS  (R12)(R13*4), Y0
+	VMOVUPS  (R11)(R13*4), Y0
 	VPADDUSB 640(R14), Y0, Y0
-	VMOVUPS  Y0, (R12)(R13*4)
-	ADDQ     R11, R12
+	VMOVUPS  Y0, (R11)(R13*4)
+	ADDQ     R12, R11
 	ADDQ     $+1, R10
 	CMPQ     R10, R9
 	JLT      l10
@@ -7161,12 +7209,13 @@ l11:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y10, Y0, Y0
 	VMOVUPS      Y0, Y4
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         680(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -7200,10 +7249,10 @@ l12:
 	VPSRLW    $+8, Y1, Y1
 	VPAND     Y11, Y0, Y0
 	VPOR      Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Y0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -7211,7 +7260,7 @@ l12:
 l13:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -7219,11 +7268,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddAVX512(SB), $400-48
+// func paintBoxAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxAddAVX512(SB), $400-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+1088(SB), Z29
@@ -7233,13 +7283,12 @@ TEXT ·paintBoxAddAVX512(SB), $400-48
 	VMOVUPS      constants<>+576(SB), Z22
 	VMOVUPS      constants<>+1024(SB), Z30
 	VMOVUPS      constants<>+768(SB), Z12
-	VBROADCASTSS x+24(FP), Z11
-	VBROADCASTSS y+28(FP), Z28
-	MOVQ         $+832, R11
+	VBROADCASTSS x+32(FP), Z11
+	VBROADCASTSS y+36(FP), Z28
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 16(BX), Z19
 	VADDPS       Z19, Z19, Z0
 	VSUBPS       Z26, Z0, Z0
@@ -7259,7 +7308,7 @@ TEXT ·paintBoxAddAVX512(SB), $400-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 64(R14)
 	VBROADCASTSS 12(AX), Z1
@@ -7280,7 +7329,7 @@ TEXT ·paintBoxAddAVX512(SB), $400-48
 	VADDPS       constants<>+192(SB), Z0, Z8
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 192(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 256(R14)
@@ -7411,16 +7460,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z10
 	MOVQ         $+0, R13
@@ -7438,7 +7487,7 @@ l4:
 	VPADDD       Z12, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z11, Z1, Z1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z25
 	VBROADCASTSS 12(AX), Z24
 	VMULPS       Z25, Z1, Z23
@@ -7463,7 +7512,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -7490,12 +7539,13 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z26, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -7527,34 +7577,35 @@ l7:
 	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z27, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l7
 
 l8:
-	MOVQ   328(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  328(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
-	VMOVUPS  (R12)(R13*4), Z0
+	VMOVUPS  (R11)(R13*4), Z0
 	VPADDUSB Z0, Z13, Z0
-	VMOVUPS  Z0, (R12)(R13*4)
-	ADDQ     R11, R12
+	VMOVUPS  Z0, (R11)(R13*4)
+	ADDQ     R12, R11
 	ADDQ     $+1, R10
 	CMPQ     R10, R9
 	JLT      l10
@@ -7565,12 +7616,13 @@ l11:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z26, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         328(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -7602,10 +7654,10 @@ l12:
 	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z27, Z0, Z0
 	VPORD     Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
+	VMOVUPS   Z0, (R11)(R13*4)
+	ADDQ      R12, R11
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
 	JLT       l12
@@ -7613,7 +7665,7 @@ l12:
 l13:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -7621,24 +7673,24 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintHollowBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX2(SB), $944-48
+// func paintHollowBoxOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowBoxOverAVX2(SB), $944-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
 	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+128(SB), Y5
 	VMOVUPS      constants<>+1088(SB), Y14
 	VMOVUPS      constants<>+384(SB), Y11
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, R10
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 16(BX), Y0
 	VMOVUPS      Y0, 64(R14)
 	VADDPS       Y0, Y0, Y0
@@ -7682,7 +7734,7 @@ TEXT ·paintHollowBoxOverAVX2(SB), $944-48
 	MOVQ         AX, 448(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 480(R14)
 	VBROADCASTSS 12(AX), Y1
@@ -7714,7 +7766,7 @@ TEXT ·paintHollowBoxOverAVX2(SB), $944-48
 	VMOVUPS      Y0, 736(R14)
 	VBROADCASTSS 36(AX), Y0
 	VMOVUPS      Y0, 768(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 800(R14)
@@ -7838,16 +7890,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 832(R14)
@@ -7866,7 +7918,7 @@ l4:
 	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y11
 	VBROADCASTSS 12(AX), Y10
 	VMULPS       Y11, Y1, Y9
@@ -7878,7 +7930,7 @@ l4:
 	MOVQ         448(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -7905,14 +7957,15 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y6
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         SI, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -7966,9 +8019,9 @@ l7:
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -7981,14 +8034,15 @@ l8:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y6
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         872(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -8042,15 +8096,15 @@ l10:
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -8058,11 +8112,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintHollowBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX512(SB), $912-48
+// func paintHollowBoxOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowBoxOverAVX512(SB), $912-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z21
@@ -8072,14 +8127,13 @@ TEXT ·paintHollowBoxOverAVX512(SB), $912-48
 	VMOVUPS      constants<>+704(SB), Z20
 	VMOVUPS      constants<>+768(SB), Z6
 	VMOVUPS      constants<>+896(SB), Z19
-	VBROADCASTSS x+24(FP), Z0
+	VBROADCASTSS x+32(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, R10
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 64(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 16(BX), Z18
 	VADDPS       Z18, Z18, Z0
 	VSUBPS       Z28, Z0, Z0
@@ -8111,7 +8165,7 @@ TEXT ·paintHollowBoxOverAVX512(SB), $912-48
 	MOVQ         AX, 72(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS 12(AX), Z1
@@ -8143,7 +8197,7 @@ TEXT ·paintHollowBoxOverAVX512(SB), $912-48
 	VMOVUPS      Z0, 640(R14)
 	VBROADCASTSS 36(AX), Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 768(R14)
@@ -8277,16 +8331,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z5
 	MOVQ         $+0, R13
@@ -8304,7 +8358,7 @@ l4:
 	VPADDD       Z6, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z27
 	VBROADCASTSS 12(AX), Z26
 	VMULPS       Z27, Z1, Z25
@@ -8316,7 +8370,7 @@ l4:
 	MOVQ         72(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -8343,14 +8397,15 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         SI, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -8400,9 +8455,9 @@ l7:
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -8415,14 +8470,15 @@ l8:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         840(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -8472,15 +8528,15 @@ l10:
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -8488,25 +8544,25 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintHollowBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddAVX2(SB), $1056-48
+// func paintHollowBoxAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowBoxAddAVX2(SB), $1056-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
 	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+1088(SB), Y14
 	VMOVUPS      constants<>+384(SB), Y9
 	VMOVUPS      constants<>+512(SB), Y10
 	VMOVUPS      constants<>+1024(SB), Y13
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y12
-	MOVQ         $+832, R10
+	VBROADCASTSS y+36(FP), Y12
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 16(BX), Y0
 	VMOVUPS      Y0, 64(R14)
 	VADDPS       Y0, Y0, Y0
@@ -8550,7 +8606,7 @@ TEXT ·paintHollowBoxAddAVX2(SB), $1056-48
 	MOVQ         AX, 448(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 480(R14)
 	VBROADCASTSS 12(AX), Y1
@@ -8583,7 +8639,7 @@ TEXT ·paintHollowBoxAddAVX2(SB), $1056-48
 	VMOVUPS      Y0, 768(R14)
 	VBROADCASTSS 36(AX), Y0
 	VMOVUPS      Y0, 800(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 832(R14)
@@ -8707,16 +8763,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 864(R14)
@@ -8735,7 +8791,7 @@ l4:
 	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y9
 	VBROADCASTSS 12(AX), Y8
 	VMULPS       Y9, Y1, Y7
@@ -8747,7 +8803,7 @@ l4:
 	MOVQ         448(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -8774,14 +8830,15 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 928(R14)
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         SI, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -8832,9 +8889,9 @@ l7:
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -8847,14 +8904,15 @@ l8:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 960(R14)
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         904(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -8905,15 +8963,15 @@ l10:
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -8921,11 +8979,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintHollowBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddAVX512(SB), $912-48
+// func paintHollowBoxAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowBoxAddAVX512(SB), $912-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
+	MOVQ         stride+8(FP), R11
+	MOVQ         height+24(FP), R8
 	VMOVUPS      constants<>+0(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+1088(SB), Z30
@@ -8935,14 +8994,13 @@ TEXT ·paintHollowBoxAddAVX512(SB), $912-48
 	VMOVUPS      constants<>+576(SB), Z22
 	VMOVUPS      constants<>+1024(SB), Z29
 	VMOVUPS      constants<>+768(SB), Z7
-	VBROADCASTSS x+24(FP), Z0
+	VBROADCASTSS x+32(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z28
-	MOVQ         $+832, R10
+	VBROADCASTSS y+36(FP), Z28
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 64(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 16(BX), Z19
 	VADDPS       Z19, Z19, Z0
 	VSUBPS       Z27, Z0, Z0
@@ -8974,7 +9032,7 @@ TEXT ·paintHollowBoxAddAVX512(SB), $912-48
 	MOVQ         AX, 72(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS 12(AX), Z1
@@ -9006,7 +9064,7 @@ TEXT ·paintHollowBoxAddAVX512(SB), $912-48
 	VMOVUPS      Z0, 640(R14)
 	VBROADCASTSS 36(AX), Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 768(R14)
@@ -9139,16 +9197,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z6
 	MOVQ         $+0, R13
@@ -9166,7 +9224,7 @@ l4:
 	VPADDD       Z7, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z25
 	VBROADCASTSS 12(AX), Z24
 	VMULPS       Z25, Z1, Z23
@@ -9178,7 +9236,7 @@ l4:
 	MOVQ         72(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -9205,14 +9263,15 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         SI, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l8
 
 l7:
@@ -9258,9 +9317,9 @@ l7:
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l7
 
 l8:
@@ -9273,14 +9332,15 @@ l8:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R11, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         840(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l11
 
 l10:
@@ -9326,15 +9386,15 @@ l10:
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l10
 
 l11:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -9342,17 +9402,17 @@ l5:
 	VZEROUPPER
 	RET
 
-// func paintFillOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillOverAVX2(SB), $0-48
+// func paintFillOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillOverAVX2(SB), $0-56
 	MOVQ         dst+0(FP), SI
-	MOVQ         shape+32(FP), R8
+	MOVQ         stride+8(FP), R9
+	MOVQ         shape+40(FP), R8
 	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+704(SB), Y11
 	VMOVUPS      constants<>+768(SB), Y10
 	VMOVUPS      constants<>+896(SB), Y9
-	MOVQ         $+832, R9
 	MOVQ         $+0, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y8
 	MOVQ         $+0, R12
@@ -9372,10 +9432,11 @@ l1:
 	VCVTPS2DQ    Y0, Y0
 	VPSHUFB      Y9, Y0, Y0
 	VPMULLW      Y11, Y0, Y15
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R9, AX
 	MOVQ         SI, BX
 	ADDQ         AX, BX
-	MOVQ         height+16(FP), R10
+	MOVQ         height+24(FP), R10
 	SUBQ         DI, R10
 	MOVQ         BX, R13
 	MOVQ         $+0, R11
@@ -9402,7 +9463,7 @@ l3:
 
 l4:
 	ADDQ $+8, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -9410,17 +9471,17 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintFillOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillOverAVX512(SB), $0-48
+// func paintFillOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillOverAVX512(SB), $0-56
 	MOVQ         dst+0(FP), SI
-	MOVQ         shape+32(FP), R8
+	MOVQ         stride+8(FP), R9
+	MOVQ         shape+40(FP), R8
 	VMOVUPS      constants<>+128(SB), Z30
 	VMOVUPS      constants<>+704(SB), Z27
 	VMOVUPS      constants<>+768(SB), Z26
 	VMOVUPS      constants<>+896(SB), Z25
-	MOVQ         $+832, R9
 	MOVQ         $+0, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z24
 	MOVQ         $+0, R12
@@ -9441,10 +9502,11 @@ l1:
 	VCVTPS2DQ    Z0, Z0
 	VPSHUFB      Z25, Z0, Z0
 	VPMULLW      Z27, Z0, Z31
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R9, AX
 	MOVQ         SI, BX
 	ADDQ         AX, BX
-	MOVQ         height+16(FP), R10
+	MOVQ         height+24(FP), R10
 	SUBQ         DI, R10
 	MOVQ         BX, R13
 	MOVQ         $+0, R11
@@ -9471,7 +9533,7 @@ l3:
 
 l4:
 	ADDQ $+16, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -9479,17 +9541,17 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintFillAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillAddAVX2(SB), $0-48
+// func paintFillAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillAddAVX2(SB), $0-56
 	MOVQ         dst+0(FP), SI
-	MOVQ         shape+32(FP), R8
+	MOVQ         stride+8(FP), R9
+	MOVQ         shape+40(FP), R8
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+1024(SB), Y14
 	VMOVUPS      constants<>+512(SB), Y12
 	VMOVUPS      constants<>+768(SB), Y11
-	MOVQ         $+832, R9
 	MOVQ         $+0, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y10
 	MOVQ         $+0, R12
@@ -9514,10 +9576,11 @@ l1:
 	VPSRLW       $+8, Y1, Y1
 	VPAND        Y12, Y0, Y0
 	VPOR         Y0, Y1, Y15
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R9, AX
 	MOVQ         SI, BX
 	ADDQ         AX, BX
-	MOVQ         height+16(FP), R10
+	MOVQ         height+24(FP), R10
 	SUBQ         DI, R10
 	MOVQ         BX, R13
 	MOVQ         $+0, R11
@@ -9535,7 +9598,7 @@ l3:
 
 l4:
 	ADDQ $+8, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -9543,17 +9606,17 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintFillAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillAddAVX512(SB), $0-48
+// func paintFillAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillAddAVX512(SB), $0-56
 	MOVQ         dst+0(FP), SI
-	MOVQ         shape+32(FP), R8
+	MOVQ         stride+8(FP), R9
+	MOVQ         shape+40(FP), R8
 	VMOVUPS      constants<>+128(SB), Z29
 	VMOVUPS      constants<>+1024(SB), Z30
 	VMOVUPS      constants<>+512(SB), Z28
 	VMOVUPS      constants<>+768(SB), Z27
-	MOVQ         $+832, R9
 	MOVQ         $+0, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z26
 	MOVQ         $+0, R12
@@ -9579,10 +9642,11 @@ l1:
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z28, Z0, Z0
 	VPORD        Z0, Z1, Z31
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R9, AX
 	MOVQ         SI, BX
 	ADDQ         AX, BX
-	MOVQ         height+16(FP), R10
+	MOVQ         height+24(FP), R10
 	SUBQ         DI, R10
 	MOVQ         BX, R13
 	MOVQ         $+0, R11
@@ -9600,7 +9664,7 @@ l3:
 
 l4:
 	ADDQ $+16, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -9608,28 +9672,28 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintTracedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintTracedOverAVX2(SB), $72-48
+// func paintTracedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedOverAVX2(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), SI
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+64(SB), Y8
 	VMOVUPS      constants<>+704(SB), Y12
 	VMOVUPS      constants<>+768(SB), Y7
 	VMOVUPS      constants<>+896(SB), Y11
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Y0
 	VPAND        Y13, Y0, Y10
 	VPSRLW       $+8, Y0, Y9
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y6
 	MOVQ         $+0, R13
@@ -9641,7 +9705,7 @@ l1:
 	VPBROADCASTD X0, Y0
 	VPADDD       Y7, Y0, Y0
 	VPCMPGTD     Y0, Y6, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y15
 	VPCMPEQD     Y8, Y8, Y1
@@ -9680,7 +9744,7 @@ l3:
 
 l4:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -9688,28 +9752,28 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintTracedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintTracedOverAVX512(SB), $72-48
+// func paintTracedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedOverAVX512(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), SI
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+128(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z24
 	VMOVUPS      constants<>+704(SB), Z28
 	VMOVUPS      constants<>+768(SB), Z23
 	VMOVUPS      constants<>+896(SB), Z27
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z29, Z0, Z26
 	VPSRLW       $+8, Z0, Z25
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z22
 	MOVQ         $+0, R13
@@ -9722,7 +9786,7 @@ l1:
 	VPADDD       Z23, Z0, Z0
 	VPCMPGTD     Z0, Z22, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z31
 	VPCMPEQD     Z24, Z24, K1
@@ -9762,7 +9826,7 @@ l3:
 
 l4:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -9770,27 +9834,27 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintTracedAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintTracedAddAVX2(SB), $72-48
+// func paintTracedAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedAddAVX2(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), SI
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+64(SB), Y9
 	VMOVUPS      constants<>+1024(SB), Y15
 	VMOVUPS      constants<>+512(SB), Y12
 	VMOVUPS      constants<>+768(SB), Y8
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Y0
 	VPAND        constants<>+128(SB), Y0, Y11
 	VPSRLW       $+8, Y0, Y10
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y7
 	MOVQ         $+0, R13
@@ -9802,7 +9866,7 @@ l1:
 	VPBROADCASTD X0, Y0
 	VPADDD       Y8, Y0, Y0
 	VPCMPGTD     Y0, Y7, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y14
 	VPCMPEQD     Y9, Y9, Y1
@@ -9837,7 +9901,7 @@ l3:
 
 l4:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -9845,27 +9909,27 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintTracedAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintTracedAddAVX512(SB), $72-48
+// func paintTracedAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedAddAVX512(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), SI
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+64(SB), Z25
 	VMOVUPS      constants<>+1024(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z28
 	VMOVUPS      constants<>+768(SB), Z24
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       constants<>+128(SB), Z0, Z27
 	VPSRLW       $+8, Z0, Z26
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z23
 	MOVQ         $+0, R13
@@ -9878,7 +9942,7 @@ l1:
 	VPADDD       Z24, Z0, Z0
 	VPCMPGTD     Z0, Z23, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z30
 	VPCMPEQD     Z25, Z25, K1
@@ -9914,7 +9978,7 @@ l3:
 
 l4:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -9922,11 +9986,12 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintWindingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingOverAVX2(SB), $96-48
+// func paintWindingOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintWindingOverAVX2(SB), $96-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+128(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y14
 	VMOVUPS      constants<>+1088(SB), Y11
@@ -9934,16 +9999,15 @@ TEXT ·paintWindingOverAVX2(SB), $96-48
 	VMOVUPS      constants<>+704(SB), Y9
 	VMOVUPS      constants<>+768(SB), Y5
 	VMOVUPS      constants<>+896(SB), Y8
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), SI
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Y0
 	VPAND        Y12, Y0, Y7
 	VPSRLW       $+8, Y0, Y6
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, (R14)
@@ -9957,7 +10021,7 @@ l1:
 	VPADDD       Y5, Y0, Y0
 	VMOVUPS      (R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y13
 	VMOVUPS      Y14, Y15
@@ -10005,7 +10069,7 @@ l4:
 	VMOVUPS Y14, 832(BX)(R13*4)
 	VMOVUPS Y14, 1664(BX)(R13*4)
 	ADDQ    $+8, R13
-	MOVQ    width+8(FP), AX
+	MOVQ    width+16(FP), AX
 	CMPQ    R13, AX
 	JLT     l1
 
@@ -10013,9 +10077,10 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintWindingOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingOverAVX512(SB), $0-48
-	MOVQ         height+16(FP), R9
+// func paintWindingOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintWindingOverAVX512(SB), $0-56
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+128(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z30
 	VMOVUPS      constants<>+1088(SB), Z27
@@ -10023,16 +10088,15 @@ TEXT ·paintWindingOverAVX512(SB), $0-48
 	VMOVUPS      constants<>+704(SB), Z25
 	VMOVUPS      constants<>+768(SB), Z21
 	VMOVUPS      constants<>+896(SB), Z24
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), SI
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z28, Z0, Z23
 	VPSRLW       $+8, Z0, Z22
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z20
 	MOVQ         $+0, R13
@@ -10045,7 +10109,7 @@ l1:
 	VPADDD       Z21, Z0, Z0
 	VPCMPGTD     Z0, Z20, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z29
 	VMOVUPS      Z30, Z31
@@ -10093,7 +10157,7 @@ l4:
 	VMOVUPS Z30, 832(BX)(R13*4)
 	VMOVUPS Z30, 1664(BX)(R13*4)
 	ADDQ    $+16, R13
-	MOVQ    width+8(FP), AX
+	MOVQ    width+16(FP), AX
 	CMPQ    R13, AX
 	JLT     l1
 
@@ -10101,25 +10165,25 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintWindingAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingAddAVX2(SB), $0-48
-	MOVQ         height+16(FP), R9
+// func paintWindingAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintWindingAddAVX2(SB), $0-56
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+64(SB), Y13
 	VMOVUPS      constants<>+1088(SB), Y11
 	VMOVUPS      constants<>+0(SB), Y10
 	VMOVUPS      constants<>+1024(SB), Y14
 	VMOVUPS      constants<>+512(SB), Y9
 	VMOVUPS      constants<>+768(SB), Y6
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), SI
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Y0
 	VPAND        constants<>+128(SB), Y0, Y8
 	VPSRLW       $+8, Y0, Y7
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y5
 	MOVQ         $+0, R13
@@ -10131,7 +10195,7 @@ l1:
 	VPBROADCASTD X0, Y0
 	VPADDD       Y6, Y0, Y0
 	VPCMPGTD     Y0, Y5, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y12
 	VMOVUPS      Y13, Y15
@@ -10175,7 +10239,7 @@ l4:
 	VMOVUPS Y13, 832(BX)(R13*4)
 	VMOVUPS Y13, 1664(BX)(R13*4)
 	ADDQ    $+8, R13
-	MOVQ    width+8(FP), AX
+	MOVQ    width+16(FP), AX
 	CMPQ    R13, AX
 	JLT     l1
 
@@ -10183,25 +10247,25 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintWindingAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingAddAVX512(SB), $0-48
-	MOVQ         height+16(FP), R9
+// func paintWindingAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintWindingAddAVX512(SB), $0-56
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+64(SB), Z29
 	VMOVUPS      constants<>+1088(SB), Z27
 	VMOVUPS      constants<>+0(SB), Z26
 	VMOVUPS      constants<>+1024(SB), Z30
 	VMOVUPS      constants<>+512(SB), Z25
 	VMOVUPS      constants<>+768(SB), Z22
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), SI
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       constants<>+128(SB), Z0, Z24
 	VPSRLW       $+8, Z0, Z23
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z21
 	MOVQ         $+0, R13
@@ -10214,7 +10278,7 @@ l1:
 	VPADDD       Z22, Z0, Z0
 	VPCMPGTD     Z0, Z21, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z28
 	VMOVUPS      Z29, Z31
@@ -10258,7 +10322,7 @@ l4:
 	VMOVUPS Z29, 832(BX)(R13*4)
 	VMOVUPS Z29, 1664(BX)(R13*4)
 	ADDQ    $+16, R13
-	MOVQ    width+8(FP), AX
+	MOVQ    width+16(FP), AX
 	CMPQ    R13, AX
 	JLT     l1
 
@@ -10266,23 +10330,23 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBlitOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitOverAVX2(SB), $72-48
+// func paintBlitOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitOverAVX2(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), SI
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+768(SB), Y11
 	VMOVUPS      constants<>+1216(SB), Y13
 	VMOVUPS      constants<>+1280(SB), Y12
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y10
 	MOVQ         $+0, R13
@@ -10323,7 +10387,7 @@ l3:
 
 l4:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -10331,23 +10395,23 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBlitOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitOverAVX512(SB), $72-48
+// func paintBlitOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitOverAVX512(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), SI
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+128(SB), Z30
 	VMOVUPS      constants<>+768(SB), Z27
 	VMOVUPS      constants<>+1216(SB), Z29
 	VMOVUPS      constants<>+1280(SB), Z28
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z26
 	MOVQ         $+0, R13
@@ -10389,7 +10453,7 @@ l3:
 
 l4:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -10397,12 +10461,13 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBlitTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitTintedOverAVX2(SB), $72-48
+// func paintBlitTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitTintedOverAVX2(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+1344(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+1408(SB), Y9
@@ -10410,13 +10475,12 @@ TEXT ·paintBlitTintedOverAVX2(SB), $72-48
 	VMOVUPS      constants<>+768(SB), Y7
 	VMOVUPS      constants<>+1216(SB), Y11
 	VMOVUPS      constants<>+1280(SB), Y10
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y6
 	MOVQ         $+0, R13
@@ -10496,7 +10560,7 @@ l3:
 
 l4:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -10504,12 +10568,13 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBlitTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitTintedOverAVX512(SB), $72-48
+// func paintBlitTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitTintedOverAVX512(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+1344(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z31
 	VMOVUPS      constants<>+1408(SB), Z25
@@ -10517,13 +10582,12 @@ TEXT ·paintBlitTintedOverAVX512(SB), $72-48
 	VMOVUPS      constants<>+768(SB), Z23
 	VMOVUPS      constants<>+1216(SB), Z27
 	VMOVUPS      constants<>+1280(SB), Z26
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z22
 	MOVQ         $+0, R13
@@ -10604,7 +10668,7 @@ l3:
 
 l4:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -10612,24 +10676,24 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBlitAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitAddAVX2(SB), $72-48
+// func paintBlitAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitAddAVX2(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+1344(SB), Y10
 	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+1408(SB), Y11
 	VMOVUPS      constants<>+1024(SB), Y15
 	VMOVUPS      constants<>+768(SB), Y9
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y8
 	MOVQ         $+0, R13
@@ -10700,7 +10764,7 @@ l3:
 
 l4:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -10708,24 +10772,24 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBlitAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitAddAVX512(SB), $72-48
+// func paintBlitAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitAddAVX512(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), R8
+	MOVQ         height+24(FP), R9
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+1344(SB), Z26
 	VMOVUPS      constants<>+128(SB), Z30
 	VMOVUPS      constants<>+1408(SB), Z27
 	VMOVUPS      constants<>+1024(SB), Z31
 	VMOVUPS      constants<>+768(SB), Z25
-	MOVQ         $+832, R8
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, DI
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z24
 	MOVQ         $+0, R13
@@ -10797,7 +10861,7 @@ l3:
 
 l4:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l1
 
@@ -10805,11 +10869,12 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintUprightNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestOverAVX2(SB), $128-48
+// func paintUprightNearestOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestOverAVX2(SB), $128-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), DI
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+1472(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y13
@@ -10817,16 +10882,15 @@ TEXT ·paintUprightNearestOverAVX2(SB), $128-48
 	VMOVUPS      constants<>+832(SB), Y7
 	VMOVUPS      constants<>+1216(SB), Y12
 	VMOVUPS      constants<>+1280(SB), Y11
-	VBROADCASTSS x+24(FP), Y6
-	VBROADCASTSS y+28(FP), Y15
-	MOVQ         $+832, DI
+	VBROADCASTSS x+32(FP), Y6
+	VBROADCASTSS y+36(FP), Y15
 	MOVQ         $+4, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	VBROADCASTSS 8(AX), Y0
 	VPSLLD       $+2, Y0, Y14
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Y0
 	VMULPS       Y10, Y0, Y5
 	VBROADCASTSS 36(BX), Y0
@@ -10851,14 +10915,14 @@ l1:
 	VCVTPS2DQ    Y0, Y0
 	VPSRLD       $+8, Y0, Y0
 	VPMULLD      Y14, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	CMPQ         R13, R9
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y5
 	MOVQ         $+0, R12
@@ -10870,12 +10934,12 @@ l3:
 	VPBROADCASTD X0, Y0
 	VPADDD       Y9, Y0, Y0
 	VPCMPGTD     Y0, Y5, Y14
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Y0
 	VMULPS       Y10, Y0, Y0
 	VBROADCASTSS 32(AX), Y1
 	VMULPS       Y10, Y1, Y1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VBROADCASTSS 12(AX), Y2
 	VMULPS       Y10, Y2, Y2
 	VMOVQ        R12, X3
@@ -10936,7 +11000,7 @@ l5:
 
 l6:
 	ADDQ $+8, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l3
 
@@ -10944,11 +11008,12 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestOverAVX512(SB), $72-48
+// func paintUprightNearestOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestOverAVX512(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), DI
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+1472(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z29
@@ -10957,16 +11022,15 @@ TEXT ·paintUprightNearestOverAVX512(SB), $72-48
 	VMOVUPS      constants<>+832(SB), Z22
 	VMOVUPS      constants<>+1216(SB), Z28
 	VMOVUPS      constants<>+1280(SB), Z27
-	VBROADCASTSS x+24(FP), Z21
-	VBROADCASTSS y+28(FP), Z31
-	MOVQ         $+832, DI
+	VBROADCASTSS x+32(FP), Z21
+	VBROADCASTSS y+36(FP), Z31
 	MOVQ         $+4, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	VBROADCASTSS 8(AX), Z0
 	VPSLLD       $+2, Z0, Z30
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Z0
 	VMULPS       Z26, Z0, Z20
 	VBROADCASTSS 36(BX), Z0
@@ -10990,14 +11054,14 @@ l1:
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z0
 	VPMULLD      Z30, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	CMPQ         R13, R9
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z20
 	MOVQ         $+0, R12
@@ -11010,12 +11074,12 @@ l3:
 	VPADDD       Z25, Z0, Z0
 	VPCMPGTD     Z0, Z20, K1
 	VPMOVM2D     K1, Z31
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Z0
 	VMULPS       Z26, Z0, Z0
 	VBROADCASTSS 32(AX), Z1
 	VMULPS       Z26, Z1, Z1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VBROADCASTSS 12(AX), Z2
 	VMULPS       Z26, Z2, Z2
 	VMOVQ        R12, X3
@@ -11076,7 +11140,7 @@ l5:
 
 l6:
 	ADDQ $+16, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l3
 
@@ -11084,11 +11148,12 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestTintedOverAVX2(SB), $160-48
+// func paintUprightNearestTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestTintedOverAVX2(SB), $160-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), DI
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+1472(SB), Y8
 	VMOVUPS      constants<>+64(SB), Y6
 	VMOVUPS      constants<>+128(SB), Y14
@@ -11096,17 +11161,16 @@ TEXT ·paintUprightNearestTintedOverAVX2(SB), $160-48
 	VMOVUPS      constants<>+768(SB), Y7
 	VMOVUPS      constants<>+1216(SB), Y10
 	VMOVUPS      constants<>+1280(SB), Y9
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y15
-	MOVQ         $+832, DI
+	VBROADCASTSS y+36(FP), Y15
 	MOVQ         $+4, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, 32(R14)
 	VBROADCASTSS 8(AX), Y0
 	VPSLLD       $+2, Y0, Y12
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Y0
 	VMULPS       Y8, Y0, Y11
 	VBROADCASTSS 36(BX), Y0
@@ -11130,14 +11194,14 @@ l1:
 	VCVTPS2DQ    Y0, Y0
 	VPSRLD       $+8, Y0, Y0
 	VPMULLD      Y12, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	CMPQ         R13, R9
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 64(R14)
@@ -11151,12 +11215,12 @@ l3:
 	VPADDD       Y7, Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Y1
 	VMULPS       Y8, Y1, Y1
 	VBROADCASTSS 32(AX), Y2
 	VMULPS       Y8, Y2, Y2
-	MOVQ         source+40(FP), BX
+	MOVQ         source+48(FP), BX
 	VBROADCASTSS 12(BX), Y3
 	VMULPS       Y8, Y3, Y3
 	VMOVQ        R12, X4
@@ -11257,7 +11321,7 @@ l5:
 
 l6:
 	ADDQ $+8, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l3
 
@@ -11265,11 +11329,12 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestTintedOverAVX512(SB), $72-48
+// func paintUprightNearestTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestTintedOverAVX512(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), DI
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+1472(SB), Z24
 	VMOVUPS      constants<>+64(SB), Z22
 	VMOVUPS      constants<>+1344(SB), Z20
@@ -11281,16 +11346,15 @@ TEXT ·paintUprightNearestTintedOverAVX512(SB), $72-48
 	VMOVUPS      constants<>+832(SB), Z18
 	VMOVUPS      constants<>+1216(SB), Z26
 	VMOVUPS      constants<>+1280(SB), Z25
-	VBROADCASTSS x+24(FP), Z17
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, DI
+	VBROADCASTSS x+32(FP), Z17
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+4, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	VBROADCASTSS 8(AX), Z0
 	VPSLLD       $+2, Z0, Z28
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Z0
 	VMULPS       Z24, Z0, Z27
 	VBROADCASTSS 36(BX), Z0
@@ -11314,14 +11378,14 @@ l1:
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z0
 	VPMULLD      Z28, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	CMPQ         R13, R9
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z16
 	MOVQ         $+0, R12
@@ -11334,12 +11398,12 @@ l3:
 	VPADDD       Z23, Z0, Z0
 	VPCMPGTD     Z0, Z16, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Z1
 	VMULPS       Z24, Z1, Z1
 	VBROADCASTSS 32(AX), Z2
 	VMULPS       Z24, Z2, Z2
-	MOVQ         source+40(FP), BX
+	MOVQ         source+48(FP), BX
 	VBROADCASTSS 12(BX), Z3
 	VMULPS       Z24, Z3, Z3
 	VMOVQ        R12, X4
@@ -11439,7 +11503,7 @@ l5:
 
 l6:
 	ADDQ $+16, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l3
 
@@ -11447,11 +11511,12 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestAddAVX2(SB), $160-48
+// func paintUprightNearestAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestAddAVX2(SB), $160-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), DI
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+1472(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y8
 	VMOVUPS      constants<>+1344(SB), Y6
@@ -11459,17 +11524,16 @@ TEXT ·paintUprightNearestAddAVX2(SB), $160-48
 	VMOVUPS      constants<>+1408(SB), Y7
 	VMOVUPS      constants<>+1024(SB), Y14
 	VMOVUPS      constants<>+768(SB), Y9
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y15
-	MOVQ         $+832, DI
+	VBROADCASTSS y+36(FP), Y15
 	MOVQ         $+4, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, 32(R14)
 	VBROADCASTSS 8(AX), Y0
 	VPSLLD       $+2, Y0, Y12
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Y0
 	VMULPS       Y10, Y0, Y11
 	VBROADCASTSS 36(BX), Y0
@@ -11493,14 +11557,14 @@ l1:
 	VCVTPS2DQ    Y0, Y0
 	VPSRLD       $+8, Y0, Y0
 	VPMULLD      Y12, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	CMPQ         R13, R9
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 64(R14)
@@ -11514,12 +11578,12 @@ l3:
 	VPADDD       Y9, Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Y1
 	VMULPS       Y10, Y1, Y1
 	VBROADCASTSS 32(AX), Y2
 	VMULPS       Y10, Y2, Y2
-	MOVQ         source+40(FP), BX
+	MOVQ         source+48(FP), BX
 	VBROADCASTSS 12(BX), Y3
 	VMULPS       Y10, Y3, Y3
 	VMOVQ        R12, X4
@@ -11611,7 +11675,7 @@ l5:
 
 l6:
 	ADDQ $+8, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l3
 
@@ -11619,11 +11683,12 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestAddAVX512(SB), $72-48
+// func paintUprightNearestAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestAddAVX512(SB), $72-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R9
+	MOVQ         stride+8(FP), DI
+	MOVQ         height+24(FP), R9
 	VMOVUPS      constants<>+1472(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z24
 	VMOVUPS      constants<>+1344(SB), Z22
@@ -11633,16 +11698,15 @@ TEXT ·paintUprightNearestAddAVX512(SB), $72-48
 	VMOVUPS      constants<>+768(SB), Z25
 	VMOVUPS      constants<>+960(SB), Z21
 	VMOVUPS      constants<>+832(SB), Z20
-	VBROADCASTSS x+24(FP), Z19
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, DI
+	VBROADCASTSS x+32(FP), Z19
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+4, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
 	MOVQ         BX, (R14)
 	VBROADCASTSS 8(AX), Z0
 	VPSLLD       $+2, Z0, Z28
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Z0
 	VMULPS       Z26, Z0, Z27
 	VBROADCASTSS 36(BX), Z0
@@ -11666,14 +11730,14 @@ l1:
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z0
 	VPMULLD      Z28, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	CMPQ         R13, R9
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z18
 	MOVQ         $+0, R12
@@ -11686,12 +11750,12 @@ l3:
 	VPADDD       Z25, Z0, Z0
 	VPCMPGTD     Z0, Z18, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Z1
 	VMULPS       Z26, Z1, Z1
 	VBROADCASTSS 32(AX), Z2
 	VMULPS       Z26, Z2, Z2
-	MOVQ         source+40(FP), BX
+	MOVQ         source+48(FP), BX
 	VBROADCASTSS 12(BX), Z3
 	VMULPS       Z26, Z3, Z3
 	VMOVQ        R12, X4
@@ -11782,7 +11846,7 @@ l5:
 
 l6:
 	ADDQ $+16, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l3
 
@@ -11790,29 +11854,27 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
+// func paintUprightBilinearOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearOverAVX2(SB), $160-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+704(SB), Y10
 	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+896(SB), Y9
 	VMOVUPS      constants<>+1216(SB), Y7
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, AX
-	MOVQ         AX, 32(R14)
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+4, AX
-	MOVQ         AX, 40(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $-1, AX
-	MOVQ         AX, 48(R14)
-	MOVQ         source+40(FP), AX
+	MOVQ         AX, 40(R14)
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
-	MOVQ         BX, 56(R14)
+	MOVQ         BX, 48(R14)
 	VBROADCASTSS 8(AX), Y0
 	VPSLLD       $+2, Y0, Y15
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Y0
 	VMULPS       constants<>+1472(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
@@ -11821,7 +11883,7 @@ TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
 	VMULPS       constants<>+1472(SB), Y1, Y11
 	VSUBPS       constants<>+1536(SB), Y0, Y8
 	MOVQ         $+0, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JGE          l2
 
@@ -11838,7 +11900,7 @@ l1:
 	VCVTPS2DQ    Y0, Y0
 	VPSRLD       $+8, Y0, Y1
 	VPMULLD      Y15, Y1, Y1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y1, 64(AX)(R13*4)
 	VPADDD       constants<>+576(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
@@ -11847,12 +11909,12 @@ l1:
 	VPAND        constants<>+576(SB), Y0, Y0
 	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 64(R14)
@@ -11866,12 +11928,12 @@ l3:
 	VPADDD       constants<>+768(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y8
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Y0
 	VMULPS       constants<>+1472(SB), Y0, Y0
 	VBROADCASTSS 32(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VBROADCASTSS 12(AX), Y2
 	VMULPS       constants<>+1472(SB), Y2, Y2
 	VSUBPS       constants<>+1536(SB), Y1, Y1
@@ -11900,13 +11962,13 @@ l3:
 	VPAND        constants<>+576(SB), Y0, Y0
 	VPSHUFB      Y9, Y0, Y0
 	VPMULLW      Y10, Y0, Y13
-	MOVQ         48(R14), SI
+	MOVQ         40(R14), SI
 	VMOVUPS      constants<>+64(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y11
 	MOVQ         dst+0(FP), R11
 	MOVQ         AX, R12
 	MOVQ         $+0, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JGE          l6
 
@@ -11918,7 +11980,7 @@ l5:
 	SUBQ      AX, BX
 	TESTQ     BX, BX
 	JEQ       l7
-	MOVQ      56(R14), AX
+	MOVQ      48(R14), AX
 	ADDQ      R10, AX
 	MOVQ      AX, BX
 	ADDQ      R13, BX
@@ -11945,7 +12007,7 @@ l5:
 	VMOVUPS   Y0, Y11
 
 l7:
-	MOVQ         56(R14), AX
+	MOVQ         48(R14), AX
 	ADDQ         R9, AX
 	MOVQ         AX, BX
 	ADDQ         R13, BX
@@ -11998,18 +12060,18 @@ l7:
 	VPOR         Y1, Y3, Y1
 	VPADDD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R11)(R8*4)
-	MOVQ         32(R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R11
-	MOVQ         40(R14), AX
+	MOVQ         32(R14), AX
 	ADDQ         AX, R12
 	ADDQ         $+1, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JLT          l5
 
 l6:
 	ADDQ $+8, R8
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R8, AX
 	JLT  l3
 
@@ -12017,8 +12079,8 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearOverAVX512(SB), $96-48
+// func paintUprightBilinearOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearOverAVX512(SB), $88-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+1472(SB), Z20
@@ -12033,20 +12095,18 @@ TEXT ·paintUprightBilinearOverAVX512(SB), $96-48
 	VMOVUPS      constants<>+896(SB), Z25
 	VMOVUPS      constants<>+1216(SB), Z23
 	VMOVUPS      constants<>+1280(SB), Z22
-	VBROADCASTSS x+24(FP), Z14
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, AX
-	MOVQ         AX, (R14)
+	VBROADCASTSS x+32(FP), Z14
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+4, AX
-	MOVQ         AX, 8(R14)
+	MOVQ         AX, (R14)
 	MOVQ         $-1, AX
-	MOVQ         AX, 16(R14)
-	MOVQ         source+40(FP), AX
+	MOVQ         AX, 8(R14)
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
-	MOVQ         BX, 24(R14)
+	MOVQ         BX, 16(R14)
 	VBROADCASTSS 8(AX), Z0
 	VPSLLD       $+2, Z0, Z30
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Z0
 	VMULPS       Z20, Z0, Z28
 	VBROADCASTSS 36(BX), Z0
@@ -12055,7 +12115,7 @@ TEXT ·paintUprightBilinearOverAVX512(SB), $96-48
 	VMULPS       Z20, Z1, Z27
 	VSUBPS       Z17, Z0, Z24
 	MOVQ         $+0, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JGE          l2
 
@@ -12072,7 +12132,7 @@ l1:
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z1, 64(AX)(R13*4)
 	VPADDD       Z19, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
@@ -12081,12 +12141,12 @@ l1:
 	VPANDD       Z19, Z0, Z0
 	VMOVUPS      Z0, 832(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z13
 	MOVQ         $+0, R8
@@ -12099,12 +12159,12 @@ l3:
 	VPADDD       Z18, Z0, Z0
 	VPCMPGTD     Z0, Z13, K1
 	VPMOVM2D     K1, Z24
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Z0
 	VMULPS       Z20, Z0, Z0
 	VBROADCASTSS 32(AX), Z1
 	VMULPS       Z20, Z1, Z1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VBROADCASTSS 12(AX), Z2
 	VMULPS       Z20, Z2, Z2
 	VSUBPS       Z17, Z1, Z1
@@ -12134,13 +12194,13 @@ l3:
 	VPANDD       Z19, Z0, Z0
 	VPSHUFB      Z25, Z0, Z0
 	VPMULLW      Z26, Z0, Z29
-	MOVQ         16(R14), SI
+	MOVQ         8(R14), SI
 	VMOVUPS      Z21, Z28
 	VMOVUPS      Z21, Z27
 	MOVQ         dst+0(FP), R11
 	MOVQ         AX, R12
 	MOVQ         $+0, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JGE          l6
 
@@ -12152,7 +12212,7 @@ l5:
 	SUBQ      AX, BX
 	TESTQ     BX, BX
 	JEQ       l7
-	MOVQ      24(R14), AX
+	MOVQ      16(R14), AX
 	ADDQ      R10, AX
 	MOVQ      AX, BX
 	ADDQ      R13, BX
@@ -12175,7 +12235,7 @@ l5:
 	VMOVUPS   Z0, Z27
 
 l7:
-	MOVQ         24(R14), AX
+	MOVQ         16(R14), AX
 	ADDQ         R9, AX
 	MOVQ         AX, BX
 	ADDQ         R13, BX
@@ -12223,18 +12283,18 @@ l7:
 	VPORD        Z1, Z3, Z1
 	VPADDD       Z0, Z1, Z0
 	VMOVUPS      Z0, (R11)(R8*4)
-	MOVQ         (R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R11
-	MOVQ         8(R14), AX
+	MOVQ         (R14), AX
 	ADDQ         AX, R12
 	ADDQ         $+1, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JLT          l5
 
 l6:
 	ADDQ $+16, R8
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R8, AX
 	JLT  l3
 
@@ -12242,29 +12302,27 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearTintedOverAVX2(SB), $192-48
+// func paintUprightBilinearTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearTintedOverAVX2(SB), $192-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+704(SB), Y9
 	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+1024(SB), Y10
 	VMOVUPS      constants<>+896(SB), Y8
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, AX
-	MOVQ         AX, 32(R14)
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+4, AX
-	MOVQ         AX, 40(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $-1, AX
-	MOVQ         AX, 48(R14)
-	MOVQ         source+40(FP), AX
+	MOVQ         AX, 40(R14)
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
-	MOVQ         BX, 56(R14)
+	MOVQ         BX, 48(R14)
 	VBROADCASTSS 8(AX), Y0
 	VPSLLD       $+2, Y0, Y15
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Y0
 	VMULPS       constants<>+1472(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
@@ -12273,7 +12331,7 @@ TEXT ·paintUprightBilinearTintedOverAVX2(SB), $192-48
 	VMULPS       constants<>+1472(SB), Y1, Y11
 	VSUBPS       constants<>+1536(SB), Y0, Y7
 	MOVQ         $+0, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JGE          l2
 
@@ -12290,7 +12348,7 @@ l1:
 	VCVTPS2DQ    Y0, Y0
 	VPSRLD       $+8, Y0, Y1
 	VPMULLD      Y15, Y1, Y1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y1, 64(AX)(R13*4)
 	VPADDD       constants<>+576(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
@@ -12299,12 +12357,12 @@ l1:
 	VPAND        constants<>+576(SB), Y0, Y0
 	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 64(R14)
@@ -12318,12 +12376,12 @@ l3:
 	VPADDD       constants<>+768(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VBROADCASTSS 32(AX), Y2
 	VMULPS       constants<>+1472(SB), Y2, Y2
-	MOVQ         source+40(FP), BX
+	MOVQ         source+48(FP), BX
 	VBROADCASTSS 12(BX), Y3
 	VMULPS       constants<>+1472(SB), Y3, Y3
 	VSUBPS       constants<>+1536(SB), Y2, Y2
@@ -12352,7 +12410,7 @@ l3:
 	VPAND        constants<>+576(SB), Y1, Y1
 	VPSHUFB      Y8, Y1, Y1
 	VPMULLW      Y9, Y1, Y13
-	MOVQ         48(R14), SI
+	MOVQ         40(R14), SI
 	VMOVUPS      constants<>+64(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y11
 	VBROADCASTSS 40(AX), Y1
@@ -12389,7 +12447,7 @@ l3:
 	MOVQ         dst+0(FP), R11
 	MOVQ         BX, R12
 	MOVQ         $+0, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JGE          l6
 
@@ -12401,7 +12459,7 @@ l5:
 	SUBQ      AX, BX
 	TESTQ     BX, BX
 	JEQ       l7
-	MOVQ      56(R14), AX
+	MOVQ      48(R14), AX
 	ADDQ      R10, AX
 	MOVQ      AX, BX
 	ADDQ      R13, BX
@@ -12428,7 +12486,7 @@ l5:
 	VMOVUPS   Y0, Y11
 
 l7:
-	MOVQ         56(R14), AX
+	MOVQ         48(R14), AX
 	ADDQ         R9, AX
 	MOVQ         AX, BX
 	ADDQ         R13, BX
@@ -12486,18 +12544,18 @@ l7:
 	VPOR         Y1, Y3, Y1
 	VPADDD       Y0, Y1, Y0
 	VMOVUPS      Y0, (R11)(R8*4)
-	MOVQ         32(R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R11
-	MOVQ         40(R14), AX
+	MOVQ         32(R14), AX
 	ADDQ         AX, R12
 	ADDQ         $+1, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JLT          l5
 
 l6:
 	ADDQ $+8, R8
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R8, AX
 	JLT  l3
 
@@ -12505,8 +12563,8 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearTintedOverAVX512(SB), $96-48
+// func paintUprightBilinearTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearTintedOverAVX512(SB), $88-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+1472(SB), Z18
@@ -12524,20 +12582,18 @@ TEXT ·paintUprightBilinearTintedOverAVX512(SB), $96-48
 	VMOVUPS      constants<>+896(SB), Z24
 	VMOVUPS      constants<>+1216(SB), Z21
 	VMOVUPS      constants<>+1280(SB), Z20
-	VBROADCASTSS x+24(FP), Z10
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, AX
-	MOVQ         AX, (R14)
+	VBROADCASTSS x+32(FP), Z10
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+4, AX
-	MOVQ         AX, 8(R14)
+	MOVQ         AX, (R14)
 	MOVQ         $-1, AX
-	MOVQ         AX, 16(R14)
-	MOVQ         source+40(FP), AX
+	MOVQ         AX, 8(R14)
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
-	MOVQ         BX, 24(R14)
+	MOVQ         BX, 16(R14)
 	VBROADCASTSS 8(AX), Z0
 	VPSLLD       $+2, Z0, Z30
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Z0
 	VMULPS       Z18, Z0, Z28
 	VBROADCASTSS 36(BX), Z0
@@ -12546,7 +12602,7 @@ TEXT ·paintUprightBilinearTintedOverAVX512(SB), $96-48
 	VMULPS       Z18, Z1, Z27
 	VSUBPS       Z14, Z0, Z23
 	MOVQ         $+0, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JGE          l2
 
@@ -12563,7 +12619,7 @@ l1:
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z1, 64(AX)(R13*4)
 	VPADDD       Z17, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
@@ -12572,12 +12628,12 @@ l1:
 	VPANDD       Z17, Z0, Z0
 	VMOVUPS      Z0, 832(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z9
 	MOVQ         $+0, R8
@@ -12590,12 +12646,12 @@ l3:
 	VPADDD       Z16, Z0, Z0
 	VPCMPGTD     Z0, Z9, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Z1
 	VMULPS       Z18, Z1, Z1
 	VBROADCASTSS 32(AX), Z2
 	VMULPS       Z18, Z2, Z2
-	MOVQ         source+40(FP), BX
+	MOVQ         source+48(FP), BX
 	VBROADCASTSS 12(BX), Z3
 	VMULPS       Z18, Z3, Z3
 	VSUBPS       Z14, Z2, Z2
@@ -12625,7 +12681,7 @@ l3:
 	VPANDD       Z17, Z1, Z1
 	VPSHUFB      Z24, Z1, Z1
 	VPMULLW      Z25, Z1, Z29
-	MOVQ         16(R14), SI
+	MOVQ         8(R14), SI
 	VMOVUPS      Z19, Z28
 	VMOVUPS      Z19, Z27
 	VBROADCASTSS 40(AX), Z1
@@ -12661,7 +12717,7 @@ l3:
 	MOVQ         dst+0(FP), R11
 	MOVQ         BX, R12
 	MOVQ         $+0, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JGE          l6
 
@@ -12673,7 +12729,7 @@ l5:
 	SUBQ      AX, BX
 	TESTQ     BX, BX
 	JEQ       l7
-	MOVQ      24(R14), AX
+	MOVQ      16(R14), AX
 	ADDQ      R10, AX
 	MOVQ      AX, BX
 	ADDQ      R13, BX
@@ -12696,7 +12752,7 @@ l5:
 	VMOVUPS   Z0, Z27
 
 l7:
-	MOVQ         24(R14), AX
+	MOVQ         16(R14), AX
 	ADDQ         R9, AX
 	MOVQ         AX, BX
 	ADDQ         R13, BX
@@ -12749,18 +12805,18 @@ l7:
 	VPORD        Z1, Z3, Z1
 	VPADDD       Z0, Z1, Z0
 	VMOVUPS      Z0, (R11)(R8*4)
-	MOVQ         (R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R11
-	MOVQ         8(R14), AX
+	MOVQ         (R14), AX
 	ADDQ         AX, R12
 	ADDQ         $+1, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JLT          l5
 
 l6:
 	ADDQ $+16, R8
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R8, AX
 	JLT  l3
 
@@ -12768,29 +12824,27 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearAddAVX2(SB), $192-48
+// func paintUprightBilinearAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearAddAVX2(SB), $192-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+704(SB), Y9
 	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+1024(SB), Y10
 	VMOVUPS      constants<>+896(SB), Y8
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y13
-	MOVQ         $+832, AX
-	MOVQ         AX, 32(R14)
+	VBROADCASTSS y+36(FP), Y13
 	MOVQ         $+4, AX
-	MOVQ         AX, 40(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $-1, AX
-	MOVQ         AX, 48(R14)
-	MOVQ         source+40(FP), AX
+	MOVQ         AX, 40(R14)
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
-	MOVQ         BX, 56(R14)
+	MOVQ         BX, 48(R14)
 	VBROADCASTSS 8(AX), Y0
 	VPSLLD       $+2, Y0, Y15
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Y0
 	VMULPS       constants<>+1472(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
@@ -12799,7 +12853,7 @@ TEXT ·paintUprightBilinearAddAVX2(SB), $192-48
 	VMULPS       constants<>+1472(SB), Y1, Y11
 	VSUBPS       constants<>+1536(SB), Y0, Y7
 	MOVQ         $+0, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JGE          l2
 
@@ -12816,7 +12870,7 @@ l1:
 	VCVTPS2DQ    Y0, Y0
 	VPSRLD       $+8, Y0, Y1
 	VPMULLD      Y15, Y1, Y1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y1, 64(AX)(R13*4)
 	VPADDD       constants<>+576(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
@@ -12825,12 +12879,12 @@ l1:
 	VPAND        constants<>+576(SB), Y0, Y0
 	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 64(R14)
@@ -12844,12 +12898,12 @@ l3:
 	VPADDD       constants<>+768(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VBROADCASTSS 32(AX), Y2
 	VMULPS       constants<>+1472(SB), Y2, Y2
-	MOVQ         source+40(FP), BX
+	MOVQ         source+48(FP), BX
 	VBROADCASTSS 12(BX), Y3
 	VMULPS       constants<>+1472(SB), Y3, Y3
 	VSUBPS       constants<>+1536(SB), Y2, Y2
@@ -12878,7 +12932,7 @@ l3:
 	VPAND        constants<>+576(SB), Y1, Y1
 	VPSHUFB      Y8, Y1, Y1
 	VPMULLW      Y9, Y1, Y13
-	MOVQ         48(R14), SI
+	MOVQ         40(R14), SI
 	VMOVUPS      constants<>+64(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y11
 	VBROADCASTSS 40(AX), Y1
@@ -12915,7 +12969,7 @@ l3:
 	MOVQ         dst+0(FP), R11
 	MOVQ         BX, R12
 	MOVQ         $+0, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JGE          l6
 
@@ -12927,7 +12981,7 @@ l5:
 	SUBQ      AX, BX
 	TESTQ     BX, BX
 	JEQ       l7
-	MOVQ      56(R14), AX
+	MOVQ      48(R14), AX
 	ADDQ      R10, AX
 	MOVQ      AX, BX
 	ADDQ      R13, BX
@@ -12954,7 +13008,7 @@ l5:
 	VMOVUPS   Y0, Y11
 
 l7:
-	MOVQ         56(R14), AX
+	MOVQ         48(R14), AX
 	ADDQ         R9, AX
 	MOVQ         AX, BX
 	ADDQ         R13, BX
@@ -13002,18 +13056,18 @@ l7:
 	VMOVUPS      (R11)(R8*4), Y1
 	VPADDUSB     Y0, Y1, Y0
 	VMOVUPS      Y0, (R11)(R8*4)
-	MOVQ         32(R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R11
-	MOVQ         40(R14), AX
+	MOVQ         32(R14), AX
 	ADDQ         AX, R12
 	ADDQ         $+1, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JLT          l5
 
 l6:
 	ADDQ $+8, R8
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R8, AX
 	JLT  l3
 
@@ -13021,8 +13075,8 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintUprightBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearAddAVX512(SB), $96-48
+// func paintUprightBilinearAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearAddAVX512(SB), $88-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+1472(SB), Z20
@@ -13038,20 +13092,18 @@ TEXT ·paintUprightBilinearAddAVX512(SB), $96-48
 	VMOVUPS      constants<>+960(SB), Z14
 	VMOVUPS      constants<>+832(SB), Z13
 	VMOVUPS      constants<>+896(SB), Z24
-	VBROADCASTSS x+24(FP), Z12
-	VBROADCASTSS y+28(FP), Z29
-	MOVQ         $+832, AX
-	MOVQ         AX, (R14)
+	VBROADCASTSS x+32(FP), Z12
+	VBROADCASTSS y+36(FP), Z29
 	MOVQ         $+4, AX
-	MOVQ         AX, 8(R14)
+	MOVQ         AX, (R14)
 	MOVQ         $-1, AX
-	MOVQ         AX, 16(R14)
-	MOVQ         source+40(FP), AX
+	MOVQ         AX, 8(R14)
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), BX
-	MOVQ         BX, 24(R14)
+	MOVQ         BX, 16(R14)
 	VBROADCASTSS 8(AX), Z0
 	VPSLLD       $+2, Z0, Z30
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 28(BX), Z0
 	VMULPS       Z20, Z0, Z28
 	VBROADCASTSS 36(BX), Z0
@@ -13060,7 +13112,7 @@ TEXT ·paintUprightBilinearAddAVX512(SB), $96-48
 	VMULPS       Z20, Z1, Z27
 	VSUBPS       Z16, Z0, Z23
 	MOVQ         $+0, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JGE          l2
 
@@ -13077,7 +13129,7 @@ l1:
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z1, 64(AX)(R13*4)
 	VPADDD       Z19, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
@@ -13086,12 +13138,12 @@ l1:
 	VPANDD       Z19, Z0, Z0
 	VMOVUPS      Z0, 832(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         R13, AX
 	JLT          l1
 
 l2:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z11
 	MOVQ         $+0, R8
@@ -13104,12 +13156,12 @@ l3:
 	VPADDD       Z18, Z0, Z0
 	VPCMPGTD     Z0, Z11, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 24(AX), Z1
 	VMULPS       Z20, Z1, Z1
 	VBROADCASTSS 32(AX), Z2
 	VMULPS       Z20, Z2, Z2
-	MOVQ         source+40(FP), BX
+	MOVQ         source+48(FP), BX
 	VBROADCASTSS 12(BX), Z3
 	VMULPS       Z20, Z3, Z3
 	VSUBPS       Z16, Z2, Z2
@@ -13139,7 +13191,7 @@ l3:
 	VPANDD       Z19, Z1, Z1
 	VPSHUFB      Z24, Z1, Z1
 	VPMULLW      Z25, Z1, Z29
-	MOVQ         16(R14), SI
+	MOVQ         8(R14), SI
 	VMOVUPS      Z21, Z28
 	VMOVUPS      Z21, Z27
 	VBROADCASTSS 40(AX), Z1
@@ -13175,7 +13227,7 @@ l3:
 	MOVQ         dst+0(FP), R11
 	MOVQ         BX, R12
 	MOVQ         $+0, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JGE          l6
 
@@ -13187,7 +13239,7 @@ l5:
 	SUBQ      AX, BX
 	TESTQ     BX, BX
 	JEQ       l7
-	MOVQ      24(R14), AX
+	MOVQ      16(R14), AX
 	ADDQ      R10, AX
 	MOVQ      AX, BX
 	ADDQ      R13, BX
@@ -13210,7 +13262,7 @@ l5:
 	VMOVUPS   Z0, Z27
 
 l7:
-	MOVQ         24(R14), AX
+	MOVQ         16(R14), AX
 	ADDQ         R9, AX
 	MOVQ         AX, BX
 	ADDQ         R13, BX
@@ -13254,18 +13306,18 @@ l7:
 	VMOVUPS      (R11)(R8*4), Z1
 	VPADDUSB     Z0, Z1, Z0
 	VMOVUPS      Z0, (R11)(R8*4)
-	MOVQ         (R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R11
-	MOVQ         8(R14), AX
+	MOVQ         (R14), AX
 	ADDQ         AX, R12
 	ADDQ         $+1, DI
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	CMPQ         DI, AX
 	JLT          l5
 
 l6:
 	ADDQ $+16, R8
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R8, AX
 	JLT  l3
 
@@ -13273,30 +13325,29 @@ l4:
 	VZEROUPPER
 	RET
 
-// func paintNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX2(SB), $1024-48
+// func paintNearestOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestOverAVX2(SB), $1024-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), SI
 	VMOVUPS      constants<>+0(SB), Y9
 	VMOVUPS      constants<>+1088(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+576(SB), Y14
 	VMOVUPS      constants<>+128(SB), Y11
 	VMOVUPS      constants<>+1024(SB), Y10
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y8
-	MOVQ         $+832, AX
-	MOVQ         AX, 32(R14)
+	VBROADCASTSS y+36(FP), Y8
 	MOVQ         $+255, AX
-	MOVQ         AX, 40(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $+128, DI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(SI), Y0
+	MOVQ         shape+40(FP), AX
+	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS 12(SI), Y1
+	VBROADCASTSS 12(AX), Y1
 	VPAND        Y12, Y1, Y2
 	VMAXPS       constants<>+1152(SB), Y2, Y2
 	VDIVPS       Y2, Y9, Y2
@@ -13311,17 +13362,17 @@ TEXT ·paintNearestOverAVX2(SB), $1024-48
 	VMOVUPS      Y0, 192(R14)
 	VPXOR        constants<>+320(SB), Y1, Y0
 	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 16(SI), Y0
+	VBROADCASTSS 16(AX), Y0
 	VADDPS       constants<>+192(SB), Y0, Y1
 	VMOVUPS      Y1, 256(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 20(SI), Y0
+	VBROADCASTSS 20(AX), Y0
 	VADDPS       constants<>+192(SB), Y0, Y1
 	VMOVUPS      Y1, 320(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 384(R14)
@@ -13374,7 +13425,7 @@ l1:
 	VPAND        Y2, Y0, Y2
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
@@ -13448,43 +13499,44 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 416(R14)
-	MOVQ         40(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 416(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R10
 	SUBQ         BX, R10
-	VBROADCASTSS 16(SI), Y1
+	MOVQ         shape+40(FP), AX
+	VBROADCASTSS 16(AX), Y1
 	VMOVUPS      Y1, 448(R14)
 	VADDPS       Y1, Y1, Y1
 	VSUBPS       Y9, Y1, Y1
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y9, Y1, Y1
 	VMOVUPS      Y1, 480(R14)
-	VBROADCASTSS 20(SI), Y1
+	VBROADCASTSS 20(AX), Y1
 	VMOVUPS      Y1, 512(R14)
 	VADDPS       Y1, Y1, Y1
 	VSUBPS       Y9, Y1, Y1
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y9, Y1, Y1
 	VMOVUPS      Y1, 544(R14)
-	VBROADCASTSS 24(SI), Y1
+	VBROADCASTSS 24(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 576(R14)
-	VBROADCASTSS 32(SI), Y1
+	VBROADCASTSS 32(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 608(R14)
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y1
+	MOVQ         source+48(FP), CX
+	VBROADCASTSS 12(CX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 640(R14)
-	VBROADCASTSS 28(SI), Y1
+	VBROADCASTSS 28(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 672(R14)
-	VBROADCASTSS 36(SI), Y1
+	VBROADCASTSS 36(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 704(R14)
-	VBROADCASTSS 16(AX), Y1
+	VBROADCASTSS 16(CX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 736(R14)
 	VMOVQ        R12, X1
@@ -13492,25 +13544,25 @@ l1:
 	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 8(AX), Y2
 	VMOVUPS      Y2, 768(R14)
-	VBROADCASTSS 12(SI), Y3
+	VBROADCASTSS 12(AX), Y3
 	VMOVUPS      Y3, 800(R14)
 	VMULPS       Y2, Y1, Y2
 	VMOVUPS      Y2, 832(R14)
 	VMULPS       Y3, Y1, Y1
 	VMOVUPS      Y1, 864(R14)
-	VBROADCASTSS 40(SI), Y1
+	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
 	VMOVUPS      Y0, 896(R14)
-	VBROADCASTSS 8(AX), Y0
+	VBROADCASTSS 8(CX), Y0
 	VMOVUPS      Y0, 928(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y9, Y0, Y0
 	VMOVUPS      Y0, Y13
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
@@ -13572,15 +13624,15 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ   416(R14), AX
-	IMUL3Q $+832, AX, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   source+40(FP), R8
-	MOVQ   BX, R11
-	MOVQ   $+0, R9
-	CMPQ   R9, R10
-	JGE    l6
+	MOVQ  416(R14), AX
+	IMULQ SI, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  source+48(FP), R8
+	MOVQ  BX, R11
+	MOVQ  $+0, R9
+	CMPQ  R9, R10
+	JGE   l6
 
 l5:
 	MOVQ        R12, AX
@@ -13634,15 +13686,14 @@ l5:
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R11)(R12*4)
 	ADDQ        DI, R8
-	MOVQ        32(R14), AX
-	ADDQ        AX, R11
+	ADDQ        SI, R11
 	ADDQ        $+1, R9
 	CMPQ        R9, R10
 	JLT         l5
 
 l6:
 	ADDQ $+8, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -13650,11 +13701,11 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX512(SB), $1024-48
+// func paintNearestOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestOverAVX512(SB), $1024-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), SI
+	MOVQ         stride+8(FP), SI
 	VMOVUPS      constants<>+0(SB), Z25
 	VMOVUPS      constants<>+1088(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
@@ -13662,19 +13713,18 @@ TEXT ·paintNearestOverAVX512(SB), $1024-48
 	VMOVUPS      constants<>+576(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z27
 	VMOVUPS      constants<>+1024(SB), Z26
-	VBROADCASTSS x+24(FP), Z0
+	VBROADCASTSS x+32(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z24
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	VBROADCASTSS y+36(FP), Z24
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, DI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(SI), Z0
+	MOVQ         shape+40(FP), AX
+	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS 12(SI), Z1
+	VBROADCASTSS 12(AX), Z1
 	VPANDD       Z28, Z1, Z2
 	VMAXPS       constants<>+1152(SB), Z2, Z2
 	VDIVPS       Z2, Z25, Z2
@@ -13689,17 +13739,17 @@ TEXT ·paintNearestOverAVX512(SB), $1024-48
 	VMOVUPS      Z0, 384(R14)
 	VPXORD       constants<>+320(SB), Z1, Z0
 	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 16(AX), Z0
 	VADDPS       constants<>+192(SB), Z0, Z1
 	VMOVUPS      Z1, 512(R14)
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 576(R14)
-	VBROADCASTSS 20(SI), Z0
+	VBROADCASTSS 20(AX), Z0
 	VADDPS       constants<>+192(SB), Z0, Z1
 	VMOVUPS      Z1, 640(R14)
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 768(R14)
@@ -13754,7 +13804,7 @@ l1:
 	VPANDD       Z2, Z0, Z2
 	VSUBPS       Z24, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
@@ -13836,54 +13886,55 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 832(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R10
 	SUBQ         BX, R10
-	VBROADCASTSS 16(SI), Z23
+	MOVQ         shape+40(FP), AX
+	VBROADCASTSS 16(AX), Z23
 	VADDPS       Z23, Z23, Z1
 	VSUBPS       Z25, Z1, Z1
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z25, Z1, Z18
-	VBROADCASTSS 20(SI), Z22
+	VBROADCASTSS 20(AX), Z22
 	VADDPS       Z22, Z22, Z1
 	VSUBPS       Z25, Z1, Z1
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z25, Z1, Z17
-	VBROADCASTSS 24(SI), Z1
+	VBROADCASTSS 24(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z16
-	VBROADCASTSS 32(SI), Z1
+	VBROADCASTSS 32(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z15
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z1
+	MOVQ         source+48(FP), CX
+	VBROADCASTSS 12(CX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z14
-	VBROADCASTSS 28(SI), Z1
+	VBROADCASTSS 28(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z13
-	VBROADCASTSS 36(SI), Z1
+	VBROADCASTSS 36(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z12
-	VBROADCASTSS 16(AX), Z1
+	VBROADCASTSS 16(CX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z11
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(SI), Z20
-	VBROADCASTSS 12(SI), Z19
+	VBROADCASTSS 8(AX), Z20
+	VBROADCASTSS 12(AX), Z19
 	VMULPS       Z20, Z1, Z10
 	VMULPS       Z19, Z1, Z9
-	VBROADCASTSS 40(SI), Z1
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z8
-	VBROADCASTSS 8(AX), Z0
+	VBROADCASTSS 8(CX), Z0
 	VMOVUPS      Z0, 896(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z25, Z0, Z0
 	VMOVUPS      Z0, Z29
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
@@ -13943,15 +13994,15 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ   832(R14), AX
-	IMUL3Q $+832, AX, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   source+40(FP), R8
-	MOVQ   BX, R11
-	MOVQ   $+0, R9
-	CMPQ   R9, R10
-	JGE    l6
+	MOVQ  832(R14), AX
+	IMULQ SI, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  source+48(FP), R8
+	MOVQ  BX, R11
+	MOVQ  $+0, R9
+	CMPQ  R9, R10
+	JGE   l6
 
 l5:
 	MOVQ         R12, AX
@@ -14023,15 +14074,14 @@ l5:
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z0, (R11)(R12*4)
 	ADDQ         DI, R8
-	MOVQ         64(R14), AX
-	ADDQ         AX, R11
+	ADDQ         SI, R11
 	ADDQ         $+1, R9
 	CMPQ         R9, R10
 	JLT          l5
 
 l6:
 	ADDQ $+16, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -14039,26 +14089,24 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX2(SB), $1024-48
+// func paintNearestTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestTintedOverAVX2(SB), $1024-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), SI
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+0(SB), Y9
 	VMOVUPS      constants<>+1088(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+576(SB), Y13
 	VMOVUPS      constants<>+128(SB), Y12
 	VMOVUPS      constants<>+1024(SB), Y14
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y8
-	MOVQ         $+832, AX
-	MOVQ         AX, 32(R14)
+	VBROADCASTSS y+36(FP), Y8
 	MOVQ         $+255, AX
-	MOVQ         AX, 40(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $+128, DI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(SI), Y0
 	VMOVUPS      Y0, 64(R14)
@@ -14087,7 +14135,7 @@ TEXT ·paintNearestTintedOverAVX2(SB), $1024-48
 	VMOVUPS      Y1, 320(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 384(R14)
@@ -14140,7 +14188,7 @@ l1:
 	VPAND        Y2, Y0, Y2
 	VSUBPS       Y8, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
@@ -14214,7 +14262,7 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 416(R14)
-	MOVQ         40(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 416(R14)
 	SARQ         $+24, AX
@@ -14240,7 +14288,7 @@ l1:
 	VBROADCASTSS 32(SI), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 608(R14)
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VBROADCASTSS 12(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 640(R14)
@@ -14346,10 +14394,11 @@ l4:
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y7
 	MOVQ         416(R14), AX
-	IMUL3Q       $+832, AX, AX
+	MOVQ         stride+8(FP), BX
+	IMULQ        BX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         source+40(FP), R8
+	MOVQ         source+48(FP), R8
 	MOVQ         BX, R11
 	MOVQ         $+0, R9
 	CMPQ         R9, R10
@@ -14413,7 +14462,7 @@ l5:
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R11)(R12*4)
 	ADDQ        DI, R8
-	MOVQ        32(R14), AX
+	MOVQ        stride+8(FP), AX
 	ADDQ        AX, R11
 	ADDQ        $+1, R9
 	CMPQ        R9, R10
@@ -14421,7 +14470,7 @@ l5:
 
 l6:
 	ADDQ $+8, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -14429,11 +14478,11 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX512(SB), $1024-48
+// func paintNearestTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestTintedOverAVX512(SB), $1024-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), SI
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+0(SB), Z25
 	VMOVUPS      constants<>+1088(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z31
@@ -14441,15 +14490,13 @@ TEXT ·paintNearestTintedOverAVX512(SB), $1024-48
 	VMOVUPS      constants<>+576(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z28
 	VMOVUPS      constants<>+1024(SB), Z30
-	VBROADCASTSS x+24(FP), Z0
+	VBROADCASTSS x+32(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z24
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	VBROADCASTSS y+36(FP), Z24
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, DI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(SI), Z0
 	VMOVUPS      Z0, 128(R14)
@@ -14478,7 +14525,7 @@ TEXT ·paintNearestTintedOverAVX512(SB), $1024-48
 	VMOVUPS      Z1, 640(R14)
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 768(R14)
@@ -14533,7 +14580,7 @@ l1:
 	VPANDD       Z2, Z0, Z2
 	VSUBPS       Z24, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
@@ -14615,7 +14662,7 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 832(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
@@ -14635,7 +14682,7 @@ l1:
 	VMULPS       constants<>+1472(SB), Z1, Z16
 	VBROADCASTSS 32(SI), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z15
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VBROADCASTSS 12(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 28(SI), Z1
@@ -14730,10 +14777,11 @@ l4:
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z23
 	MOVQ         832(R14), AX
-	IMUL3Q       $+832, AX, AX
+	MOVQ         stride+8(FP), BX
+	IMULQ        BX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         source+40(FP), R8
+	MOVQ         source+48(FP), R8
 	MOVQ         BX, R11
 	MOVQ         $+0, R9
 	CMPQ         R9, R10
@@ -14815,7 +14863,7 @@ l5:
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z0, (R11)(R12*4)
 	ADDQ         DI, R8
-	MOVQ         64(R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R11
 	ADDQ         $+1, R9
 	CMPQ         R9, R10
@@ -14823,7 +14871,7 @@ l5:
 
 l6:
 	ADDQ $+16, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -14831,25 +14879,23 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX2(SB), $992-48
+// func paintNearestAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestAddAVX2(SB), $992-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), SI
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+0(SB), Y10
 	VMOVUPS      constants<>+1088(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+576(SB), Y13
 	VMOVUPS      constants<>+1024(SB), Y14
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y9
-	MOVQ         $+832, AX
-	MOVQ         AX, 32(R14)
+	VBROADCASTSS y+36(FP), Y9
 	MOVQ         $+255, AX
-	MOVQ         AX, 40(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $+128, DI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(SI), Y0
 	VMOVUPS      Y0, 64(R14)
@@ -14878,7 +14924,7 @@ TEXT ·paintNearestAddAVX2(SB), $992-48
 	VMOVUPS      Y1, 320(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 384(R14)
@@ -14931,7 +14977,7 @@ l1:
 	VPAND        Y2, Y0, Y2
 	VSUBPS       Y9, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
@@ -15005,7 +15051,7 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 416(R14)
-	MOVQ         40(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 416(R14)
 	SARQ         $+24, AX
@@ -15030,7 +15076,7 @@ l1:
 	VBROADCASTSS 32(SI), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 576(R14)
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VBROADCASTSS 12(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
 	VMOVUPS      Y1, 608(R14)
@@ -15135,10 +15181,11 @@ l4:
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y8
 	MOVQ         416(R14), AX
-	IMUL3Q       $+832, AX, AX
+	MOVQ         stride+8(FP), BX
+	IMULQ        BX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         source+40(FP), R8
+	MOVQ         source+48(FP), R8
 	MOVQ         BX, R11
 	MOVQ         $+0, R9
 	CMPQ         R9, R10
@@ -15190,7 +15237,7 @@ l5:
 	VPADDUSB    Y1, Y0, Y0
 	VMOVUPS     Y0, (R11)(R12*4)
 	ADDQ        DI, R8
-	MOVQ        32(R14), AX
+	MOVQ        stride+8(FP), AX
 	ADDQ        AX, R11
 	ADDQ        $+1, R9
 	CMPQ        R9, R10
@@ -15198,7 +15245,7 @@ l5:
 
 l6:
 	ADDQ $+8, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -15206,11 +15253,11 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX512(SB), $1024-48
+// func paintNearestAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestAddAVX512(SB), $1024-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), SI
+	MOVQ         shape+40(FP), SI
 	VMOVUPS      constants<>+0(SB), Z26
 	VMOVUPS      constants<>+1088(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
@@ -15218,15 +15265,13 @@ TEXT ·paintNearestAddAVX512(SB), $1024-48
 	VMOVUPS      constants<>+576(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z19
 	VMOVUPS      constants<>+1024(SB), Z30
-	VBROADCASTSS x+24(FP), Z0
+	VBROADCASTSS x+32(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z25
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	VBROADCASTSS y+36(FP), Z25
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, DI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(SI), Z0
 	VMOVUPS      Z0, 128(R14)
@@ -15255,7 +15300,7 @@ TEXT ·paintNearestAddAVX512(SB), $1024-48
 	VMOVUPS      Z1, 640(R14)
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 768(R14)
@@ -15310,7 +15355,7 @@ l1:
 	VPANDD       Z2, Z0, Z2
 	VSUBPS       Z25, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
@@ -15392,7 +15437,7 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 832(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
@@ -15412,7 +15457,7 @@ l1:
 	VMULPS       constants<>+1472(SB), Z1, Z16
 	VBROADCASTSS 32(SI), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z15
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VBROADCASTSS 12(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 28(SI), Z1
@@ -15507,10 +15552,11 @@ l4:
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z24
 	MOVQ         832(R14), AX
-	IMUL3Q       $+832, AX, AX
+	MOVQ         stride+8(FP), BX
+	IMULQ        BX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         source+40(FP), R8
+	MOVQ         source+48(FP), R8
 	MOVQ         BX, R11
 	MOVQ         $+0, R9
 	CMPQ         R9, R10
@@ -15580,7 +15626,7 @@ l5:
 	VPADDUSB     Z1, Z0, Z0
 	VMOVUPS      Z0, (R11)(R12*4)
 	ADDQ         DI, R8
-	MOVQ         64(R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R11
 	ADDQ         $+1, R9
 	CMPQ         R9, R10
@@ -15588,7 +15634,7 @@ l5:
 
 l6:
 	ADDQ $+16, R12
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R12, AX
 	JLT  l1
 
@@ -15596,8 +15642,8 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX2(SB), $1056-48
+// func paintBilinearOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearOverAVX2(SB), $1056-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+1088(SB), Y11
@@ -15607,22 +15653,20 @@ TEXT ·paintBilinearOverAVX2(SB), $1056-48
 	VMOVUPS      constants<>+704(SB), Y10
 	VMOVUPS      constants<>+1024(SB), Y9
 	VMOVUPS      constants<>+896(SB), Y8
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
+	VBROADCASTSS y+36(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 96(R14)
 	VBROADCASTSS 12(AX), Y1
@@ -15651,7 +15695,7 @@ TEXT ·paintBilinearOverAVX2(SB), $1056-48
 	VMOVUPS      Y1, 352(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 416(R14)
@@ -15704,7 +15748,7 @@ l1:
 	VPAND        Y2, Y0, Y2
 	VSUBPS       32(R14), Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
@@ -15778,13 +15822,13 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 448(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 448(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R9
 	SUBQ         BX, R9
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 16(AX), Y1
 	VMOVUPS      Y1, 480(R14)
 	VADDPS       Y1, Y1, Y1
@@ -15804,7 +15848,7 @@ l1:
 	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 32(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
-	MOVQ         source+40(FP), CX
+	MOVQ         source+48(FP), CX
 	VBROADCASTSS 12(CX), Y2
 	VMULPS       constants<>+1472(SB), Y2, Y2
 	VMOVUPS      Y2, 640(R14)
@@ -15905,15 +15949,16 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ   448(R14), AX
-	IMUL3Q $+832, AX, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   source+40(FP), DI
-	MOVQ   BX, R10
-	MOVQ   $+0, R8
-	CMPQ   R8, R9
-	JGE    l6
+	MOVQ  448(R14), AX
+	MOVQ  stride+8(FP), BX
+	IMULQ BX, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  source+48(FP), DI
+	MOVQ  BX, R10
+	MOVQ  $+0, R8
+	CMPQ  R8, R9
+	JGE   l6
 
 l5:
 	MOVQ        R11, AX
@@ -16021,7 +16066,7 @@ l5:
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R10)(R11*4)
 	ADDQ        SI, DI
-	MOVQ        64(R14), AX
+	MOVQ        stride+8(FP), AX
 	ADDQ        AX, R10
 	ADDQ        $+1, R8
 	CMPQ        R8, R9
@@ -16029,7 +16074,7 @@ l5:
 
 l6:
 	ADDQ $+8, R11
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R11, AX
 	JLT  l1
 
@@ -16037,8 +16082,8 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX512(SB), $1152-48
+// func paintBilinearOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearOverAVX512(SB), $1152-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+0(SB), Z23
@@ -16050,21 +16095,19 @@ TEXT ·paintBilinearOverAVX512(SB), $1152-48
 	VMOVUPS      constants<>+704(SB), Z26
 	VMOVUPS      constants<>+1024(SB), Z25
 	VMOVUPS      constants<>+896(SB), Z24
-	VBROADCASTSS x+24(FP), Z0
+	VBROADCASTSS x+32(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z22
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	VBROADCASTSS y+36(FP), Z22
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS 12(AX), Z1
@@ -16092,7 +16135,7 @@ TEXT ·paintBilinearOverAVX512(SB), $1152-48
 	VMOVUPS      Z1, 640(R14)
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 768(R14)
@@ -16147,7 +16190,7 @@ l1:
 	VPANDD       Z2, Z0, Z2
 	VSUBPS       Z22, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
@@ -16229,13 +16272,13 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 832(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R9
 	SUBQ         BX, R9
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 16(AX), Z21
 	VADDPS       Z21, Z21, Z1
 	VSUBPS       Z23, Z1, Z1
@@ -16250,7 +16293,7 @@ l1:
 	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 32(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z1
-	MOVQ         source+40(FP), CX
+	MOVQ         source+48(FP), CX
 	VBROADCASTSS 12(CX), Z2
 	VMULPS       constants<>+1472(SB), Z2, Z13
 	VSUBPS       constants<>+1536(SB), Z1, Z12
@@ -16341,15 +16384,16 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ   832(R14), AX
-	IMUL3Q $+832, AX, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   source+40(FP), DI
-	MOVQ   BX, R10
-	MOVQ   $+0, R8
-	CMPQ   R8, R9
-	JGE    l6
+	MOVQ  832(R14), AX
+	MOVQ  stride+8(FP), BX
+	IMULQ BX, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  source+48(FP), DI
+	MOVQ  BX, R10
+	MOVQ  $+0, R8
+	CMPQ  R8, R9
+	JGE   l6
 
 l5:
 	MOVQ         R11, AX
@@ -16497,7 +16541,7 @@ l5:
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z0, (R10)(R11*4)
 	ADDQ         SI, DI
-	MOVQ         64(R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R10
 	ADDQ         $+1, R8
 	CMPQ         R8, R9
@@ -16505,7 +16549,7 @@ l5:
 
 l6:
 	ADDQ $+16, R11
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R11, AX
 	JLT  l1
 
@@ -16513,8 +16557,8 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX2(SB), $1120-48
+// func paintBilinearTintedOverAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearTintedOverAVX2(SB), $1120-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+1088(SB), Y10
@@ -16524,22 +16568,20 @@ TEXT ·paintBilinearTintedOverAVX2(SB), $1120-48
 	VMOVUPS      constants<>+704(SB), Y9
 	VMOVUPS      constants<>+1024(SB), Y12
 	VMOVUPS      constants<>+896(SB), Y8
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
+	VBROADCASTSS y+36(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 96(R14)
 	VBROADCASTSS 12(AX), Y1
@@ -16568,7 +16610,7 @@ TEXT ·paintBilinearTintedOverAVX2(SB), $1120-48
 	VMOVUPS      Y1, 352(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 416(R14)
@@ -16621,7 +16663,7 @@ l1:
 	VPAND        Y2, Y0, Y2
 	VSUBPS       32(R14), Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
@@ -16695,13 +16737,13 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 448(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 448(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R9
 	SUBQ         BX, R9
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 16(AX), Y1
 	VMOVUPS      Y1, 480(R14)
 	VADDPS       Y1, Y1, Y1
@@ -16721,7 +16763,7 @@ l1:
 	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 32(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
-	MOVQ         source+40(FP), CX
+	MOVQ         source+48(FP), CX
 	VBROADCASTSS 12(CX), Y2
 	VMULPS       constants<>+1472(SB), Y2, Y2
 	VMOVUPS      Y2, 640(R14)
@@ -16822,7 +16864,7 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Y0
 	VPAND        Y14, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
@@ -16833,10 +16875,11 @@ l4:
 	VPADDD       Y1, Y0, Y0
 	VMOVUPS      Y0, 1024(R14)
 	MOVQ         448(R14), AX
-	IMUL3Q       $+832, AX, AX
+	MOVQ         stride+8(FP), BX
+	IMULQ        BX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         source+40(FP), DI
+	MOVQ         source+48(FP), DI
 	MOVQ         BX, R10
 	MOVQ         $+0, R8
 	CMPQ         R8, R9
@@ -16954,7 +16997,7 @@ l5:
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R10)(R11*4)
 	ADDQ        SI, DI
-	MOVQ        64(R14), AX
+	MOVQ        stride+8(FP), AX
 	ADDQ        AX, R10
 	ADDQ        $+1, R8
 	CMPQ        R8, R9
@@ -16962,7 +17005,7 @@ l5:
 
 l6:
 	ADDQ $+8, R11
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R11, AX
 	JLT  l1
 
@@ -16970,8 +17013,8 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX512(SB), $1152-48
+// func paintBilinearTintedOverAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearTintedOverAVX512(SB), $1152-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+0(SB), Z23
@@ -16983,21 +17026,19 @@ TEXT ·paintBilinearTintedOverAVX512(SB), $1152-48
 	VMOVUPS      constants<>+704(SB), Z25
 	VMOVUPS      constants<>+1024(SB), Z28
 	VMOVUPS      constants<>+896(SB), Z24
-	VBROADCASTSS x+24(FP), Z0
+	VBROADCASTSS x+32(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z22
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	VBROADCASTSS y+36(FP), Z22
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS 12(AX), Z1
@@ -17025,7 +17066,7 @@ TEXT ·paintBilinearTintedOverAVX512(SB), $1152-48
 	VMOVUPS      Z1, 640(R14)
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 768(R14)
@@ -17080,7 +17121,7 @@ l1:
 	VPANDD       Z2, Z0, Z2
 	VSUBPS       Z22, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
@@ -17162,13 +17203,13 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 832(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R9
 	SUBQ         BX, R9
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 16(AX), Z21
 	VADDPS       Z21, Z21, Z1
 	VSUBPS       Z23, Z1, Z1
@@ -17183,7 +17224,7 @@ l1:
 	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 32(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z1
-	MOVQ         source+40(FP), CX
+	MOVQ         source+48(FP), CX
 	VBROADCASTSS 12(CX), Z2
 	VMULPS       constants<>+1472(SB), Z2, Z13
 	VSUBPS       constants<>+1536(SB), Z1, Z12
@@ -17274,7 +17315,7 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z30, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
@@ -17283,10 +17324,11 @@ l4:
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z21
 	MOVQ         832(R14), AX
-	IMUL3Q       $+832, AX, AX
+	MOVQ         stride+8(FP), BX
+	IMULQ        BX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         source+40(FP), DI
+	MOVQ         source+48(FP), DI
 	MOVQ         BX, R10
 	MOVQ         $+0, R8
 	CMPQ         R8, R9
@@ -17444,7 +17486,7 @@ l5:
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z0, (R10)(R11*4)
 	ADDQ         SI, DI
-	MOVQ         64(R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R10
 	ADDQ         $+1, R8
 	CMPQ         R8, R9
@@ -17452,7 +17494,7 @@ l5:
 
 l6:
 	ADDQ $+16, R11
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R11, AX
 	JLT  l1
 
@@ -17460,8 +17502,8 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX2(SB), $1120-48
+// func paintBilinearAddAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearAddAVX2(SB), $1120-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+1088(SB), Y10
@@ -17471,22 +17513,20 @@ TEXT ·paintBilinearAddAVX2(SB), $1120-48
 	VMOVUPS      constants<>+704(SB), Y9
 	VMOVUPS      constants<>+1024(SB), Y12
 	VMOVUPS      constants<>+896(SB), Y8
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
+	VBROADCASTSS y+36(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 96(R14)
 	VBROADCASTSS 12(AX), Y1
@@ -17515,7 +17555,7 @@ TEXT ·paintBilinearAddAVX2(SB), $1120-48
 	VMOVUPS      Y1, 352(R14)
 	VSUBPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 416(R14)
@@ -17568,7 +17608,7 @@ l1:
 	VPAND        Y2, Y0, Y2
 	VSUBPS       32(R14), Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
@@ -17642,13 +17682,13 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 448(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 448(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R9
 	SUBQ         BX, R9
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 16(AX), Y1
 	VMOVUPS      Y1, 480(R14)
 	VADDPS       Y1, Y1, Y1
@@ -17668,7 +17708,7 @@ l1:
 	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 32(AX), Y1
 	VMULPS       constants<>+1472(SB), Y1, Y1
-	MOVQ         source+40(FP), CX
+	MOVQ         source+48(FP), CX
 	VBROADCASTSS 12(CX), Y2
 	VMULPS       constants<>+1472(SB), Y2, Y2
 	VMOVUPS      Y2, 640(R14)
@@ -17769,7 +17809,7 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Y0
 	VPAND        Y13, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
@@ -17780,10 +17820,11 @@ l4:
 	VPADDD       Y1, Y0, Y0
 	VMOVUPS      Y0, 1024(R14)
 	MOVQ         448(R14), AX
-	IMUL3Q       $+832, AX, AX
+	MOVQ         stride+8(FP), BX
+	IMULQ        BX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         source+40(FP), DI
+	MOVQ         source+48(FP), DI
 	MOVQ         BX, R10
 	MOVQ         $+0, R8
 	CMPQ         R8, R9
@@ -17889,7 +17930,7 @@ l5:
 	VPADDUSB    Y1, Y0, Y0
 	VMOVUPS     Y0, (R10)(R11*4)
 	ADDQ        SI, DI
-	MOVQ        64(R14), AX
+	MOVQ        stride+8(FP), AX
 	ADDQ        AX, R10
 	ADDQ        $+1, R8
 	CMPQ        R8, R9
@@ -17897,7 +17938,7 @@ l5:
 
 l6:
 	ADDQ $+8, R11
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R11, AX
 	JLT  l1
 
@@ -17905,8 +17946,8 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX512(SB), $1152-48
+// func paintBilinearAddAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearAddAVX512(SB), $1152-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+0(SB), Z23
@@ -17918,21 +17959,19 @@ TEXT ·paintBilinearAddAVX512(SB), $1152-48
 	VMOVUPS      constants<>+704(SB), Z25
 	VMOVUPS      constants<>+1024(SB), Z28
 	VMOVUPS      constants<>+896(SB), Z24
-	VBROADCASTSS x+24(FP), Z0
+	VBROADCASTSS x+32(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z22
-	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	VBROADCASTSS y+36(FP), Z22
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 64(R14)
 	MOVQ         $+128, SI
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS 12(AX), Z1
@@ -17960,7 +17999,7 @@ TEXT ·paintBilinearAddAVX512(SB), $1152-48
 	VMOVUPS      Z1, 640(R14)
 	VSUBPS       constants<>+256(SB), Z0, Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 768(R14)
@@ -18015,7 +18054,7 @@ l1:
 	VPANDD       Z2, Z0, Z2
 	VSUBPS       Z22, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
+	MOVQ         height+24(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
@@ -18097,13 +18136,13 @@ l1:
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
 	MOVQ         BX, 832(R14)
-	MOVQ         72(R14), CX
+	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R9
 	SUBQ         BX, R9
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 16(AX), Z21
 	VADDPS       Z21, Z21, Z1
 	VSUBPS       Z23, Z1, Z1
@@ -18118,7 +18157,7 @@ l1:
 	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 32(AX), Z1
 	VMULPS       constants<>+1472(SB), Z1, Z1
-	MOVQ         source+40(FP), CX
+	MOVQ         source+48(FP), CX
 	VBROADCASTSS 12(CX), Z2
 	VMULPS       constants<>+1472(SB), Z2, Z13
 	VSUBPS       constants<>+1536(SB), Z1, Z12
@@ -18209,7 +18248,7 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z29, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
@@ -18218,10 +18257,11 @@ l4:
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z21
 	MOVQ         832(R14), AX
-	IMUL3Q       $+832, AX, AX
+	MOVQ         stride+8(FP), BX
+	IMULQ        BX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         source+40(FP), DI
+	MOVQ         source+48(FP), DI
 	MOVQ         BX, R10
 	MOVQ         $+0, R8
 	CMPQ         R8, R9
@@ -18367,7 +18407,7 @@ l5:
 	VPADDUSB     Z1, Z0, Z0
 	VMOVUPS      Z0, (R10)(R11*4)
 	ADDQ         SI, DI
-	MOVQ         64(R14), AX
+	MOVQ         stride+8(FP), AX
 	ADDQ         AX, R10
 	ADDQ         $+1, R8
 	CMPQ         R8, R9
@@ -18375,7 +18415,7 @@ l5:
 
 l6:
 	ADDQ $+16, R11
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R11, AX
 	JLT  l1
 
@@ -18383,23 +18423,23 @@ l2:
 	VZEROUPPER
 	RET
 
-// func StampsOverAVX2(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
-TEXT ·StampsOverAVX2(SB), $128-64
+// func StampsOverAVX2(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsOverAVX2(SB), $128-72
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
+	MOVQ         stride+8(FP), DI
 	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+1792(SB), Y13
 	VMOVUPS      constants<>+704(SB), Y12
 	VMOVUPS      constants<>+768(SB), Y7
 	VMOVUPS      constants<>+896(SB), Y11
-	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
 	MOVQ         $+0, AX
 	MOVQ         AX, 8(R14)
 	MOVQ         $+0, AX
 	MOVQ         AX, 16(R14)
-	MOVQ         shape+40(FP), AX
+	MOVQ         shape+48(FP), AX
 	VBROADCASTSS 44(AX), Y0
 	VPAND        Y14, Y0, Y10
 	VPSRLW       $+8, Y0, Y9
@@ -18408,22 +18448,22 @@ TEXT ·StampsOverAVX2(SB), $128-64
 	VCVTPS2DQ    Y0, Y6
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
-	MOVQ         count+56(FP), BX
+	MOVQ         count+64(FP), BX
 	CMPQ         AX, BX
 	JGE          l2
 
 l1:
 	MOVQ         24(R14), AX
 	IMUL3Q       $+24, AX, AX
-	MOVQ         stamps+48(FP), R12
+	MOVQ         stamps+56(FP), R12
 	ADDQ         AX, R12
 	MOVLQSX      8(R12), AX
 	MOVQ         AX, R11
-	MOVQ         left+24(FP), AX
+	MOVQ         left+32(FP), AX
 	SUBQ         AX, R11
 	MOVLQSX      12(R12), BX
 	MOVQ         BX, R10
-	MOVQ         top+32(FP), BX
+	MOVQ         top+40(FP), BX
 	SUBQ         BX, R10
 	MOVLQSX      16(R12), CX
 	SUBQ         AX, CX
@@ -18452,7 +18492,7 @@ l1:
 	MOVQ         CX, R8
 	SUBQ         R11, R8
 	MOVQ         CX, BX
-	MOVQ         width+8(FP), CX
+	MOVQ         width+16(FP), CX
 	SUBQ         CX, BX
 	MOVQ         BX, R13
 	SARQ         $+31, R13
@@ -18460,7 +18500,7 @@ l1:
 	ADDQ         BX, CX
 	MOVQ         CX, SI
 	SUBQ         DX, SI
-	MOVQ         height+16(FP), BX
+	MOVQ         height+24(FP), BX
 	SUBQ         BX, AX
 	MOVQ         AX, CX
 	SARQ         $+31, CX
@@ -18482,22 +18522,23 @@ l1:
 	TESTQ        AX, AX
 	JEQ          l3
 	MOVQ         40(R14), AX
-	IMUL3Q       $+208, AX, BX
-	MOVQ         32(R14), CX
-	ADDQ         CX, BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         dst+0(FP), DX
-	MOVQ         DX, 48(R14)
-	ADDQ         BX, DX
-	MOVQ         DX, 48(R14)
-	MOVQ         (R12), BX
-	SUBQ         R10, AX
-	IMULQ        R8, AX
-	SUBQ         R11, CX
+	IMULQ        DI, AX
+	MOVQ         32(R14), BX
+	IMUL3Q       $+4, BX, CX
 	ADDQ         CX, AX
-	MOVQ         BX, 56(R14)
-	ADDQ         AX, BX
-	MOVQ         BX, 56(R14)
+	MOVQ         dst+0(FP), CX
+	MOVQ         CX, 48(R14)
+	ADDQ         AX, CX
+	MOVQ         CX, 48(R14)
+	MOVQ         (R12), AX
+	MOVQ         40(R14), CX
+	SUBQ         R10, CX
+	IMULQ        R8, CX
+	SUBQ         R11, BX
+	ADDQ         BX, CX
+	MOVQ         AX, 56(R14)
+	ADDQ         CX, AX
+	MOVQ         AX, 56(R14)
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y8
 	MOVQ         $+0, R13
@@ -18551,7 +18592,7 @@ l3:
 	MOVQ 24(R14), AX
 	ADDQ $+1, AX
 	MOVQ AX, 24(R14)
-	MOVQ count+56(FP), BX
+	MOVQ count+64(FP), BX
 	CMPQ AX, BX
 	JLT  l1
 
@@ -18559,23 +18600,23 @@ l2:
 	VZEROUPPER
 	RET
 
-// func StampsOverAVX512(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
-TEXT ·StampsOverAVX512(SB), $128-64
+// func StampsOverAVX512(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsOverAVX512(SB), $128-72
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
+	MOVQ         stride+8(FP), DI
 	VMOVUPS      constants<>+128(SB), Z30
 	VMOVUPS      constants<>+1792(SB), Z29
 	VMOVUPS      constants<>+704(SB), Z28
 	VMOVUPS      constants<>+768(SB), Z23
 	VMOVUPS      constants<>+896(SB), Z27
-	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
 	MOVQ         $+0, AX
 	MOVQ         AX, 8(R14)
 	MOVQ         $+0, AX
 	MOVQ         AX, 16(R14)
-	MOVQ         shape+40(FP), AX
+	MOVQ         shape+48(FP), AX
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z30, Z0, Z26
 	VPSRLW       $+8, Z0, Z25
@@ -18584,22 +18625,22 @@ TEXT ·StampsOverAVX512(SB), $128-64
 	VCVTPS2DQ    Z0, Z22
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
-	MOVQ         count+56(FP), BX
+	MOVQ         count+64(FP), BX
 	CMPQ         AX, BX
 	JGE          l2
 
 l1:
 	MOVQ         24(R14), AX
 	IMUL3Q       $+24, AX, AX
-	MOVQ         stamps+48(FP), R12
+	MOVQ         stamps+56(FP), R12
 	ADDQ         AX, R12
 	MOVLQSX      8(R12), AX
 	MOVQ         AX, R11
-	MOVQ         left+24(FP), AX
+	MOVQ         left+32(FP), AX
 	SUBQ         AX, R11
 	MOVLQSX      12(R12), BX
 	MOVQ         BX, R10
-	MOVQ         top+32(FP), BX
+	MOVQ         top+40(FP), BX
 	SUBQ         BX, R10
 	MOVLQSX      16(R12), CX
 	SUBQ         AX, CX
@@ -18628,7 +18669,7 @@ l1:
 	MOVQ         CX, R8
 	SUBQ         R11, R8
 	MOVQ         CX, BX
-	MOVQ         width+8(FP), CX
+	MOVQ         width+16(FP), CX
 	SUBQ         CX, BX
 	MOVQ         BX, R13
 	SARQ         $+31, R13
@@ -18636,7 +18677,7 @@ l1:
 	ADDQ         BX, CX
 	MOVQ         CX, SI
 	SUBQ         DX, SI
-	MOVQ         height+16(FP), BX
+	MOVQ         height+24(FP), BX
 	SUBQ         BX, AX
 	MOVQ         AX, CX
 	SARQ         $+31, CX
@@ -18658,22 +18699,23 @@ l1:
 	TESTQ        AX, AX
 	JEQ          l3
 	MOVQ         40(R14), AX
-	IMUL3Q       $+208, AX, BX
-	MOVQ         32(R14), CX
-	ADDQ         CX, BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         dst+0(FP), DX
-	MOVQ         DX, 48(R14)
-	ADDQ         BX, DX
-	MOVQ         DX, 48(R14)
-	MOVQ         (R12), BX
-	SUBQ         R10, AX
-	IMULQ        R8, AX
-	SUBQ         R11, CX
+	IMULQ        DI, AX
+	MOVQ         32(R14), BX
+	IMUL3Q       $+4, BX, CX
 	ADDQ         CX, AX
-	MOVQ         BX, 56(R14)
-	ADDQ         AX, BX
-	MOVQ         BX, 56(R14)
+	MOVQ         dst+0(FP), CX
+	MOVQ         CX, 48(R14)
+	ADDQ         AX, CX
+	MOVQ         CX, 48(R14)
+	MOVQ         (R12), AX
+	MOVQ         40(R14), CX
+	SUBQ         R10, CX
+	IMULQ        R8, CX
+	SUBQ         R11, BX
+	ADDQ         BX, CX
+	MOVQ         AX, 56(R14)
+	ADDQ         CX, AX
+	MOVQ         AX, 56(R14)
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z24
 	MOVQ         $+0, R13
@@ -18728,7 +18770,7 @@ l3:
 	MOVQ 24(R14), AX
 	ADDQ $+1, AX
 	MOVQ AX, 24(R14)
-	MOVQ count+56(FP), BX
+	MOVQ count+64(FP), BX
 	CMPQ AX, BX
 	JLT  l1
 
@@ -18736,22 +18778,22 @@ l2:
 	VZEROUPPER
 	RET
 
-// func StampsAddAVX2(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
-TEXT ·StampsAddAVX2(SB), $128-64
+// func StampsAddAVX2(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsAddAVX2(SB), $128-72
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
+	MOVQ         stride+8(FP), DI
 	VMOVUPS      constants<>+1792(SB), Y13
 	VMOVUPS      constants<>+1024(SB), Y15
 	VMOVUPS      constants<>+512(SB), Y12
 	VMOVUPS      constants<>+768(SB), Y8
-	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
 	MOVQ         $+0, AX
 	MOVQ         AX, 8(R14)
 	MOVQ         $+0, AX
 	MOVQ         AX, 16(R14)
-	MOVQ         shape+40(FP), AX
+	MOVQ         shape+48(FP), AX
 	VBROADCASTSS 44(AX), Y0
 	VPAND        constants<>+128(SB), Y0, Y11
 	VPSRLW       $+8, Y0, Y10
@@ -18760,22 +18802,22 @@ TEXT ·StampsAddAVX2(SB), $128-64
 	VCVTPS2DQ    Y0, Y7
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
-	MOVQ         count+56(FP), BX
+	MOVQ         count+64(FP), BX
 	CMPQ         AX, BX
 	JGE          l2
 
 l1:
 	MOVQ         24(R14), AX
 	IMUL3Q       $+24, AX, AX
-	MOVQ         stamps+48(FP), R12
+	MOVQ         stamps+56(FP), R12
 	ADDQ         AX, R12
 	MOVLQSX      8(R12), AX
 	MOVQ         AX, R11
-	MOVQ         left+24(FP), AX
+	MOVQ         left+32(FP), AX
 	SUBQ         AX, R11
 	MOVLQSX      12(R12), BX
 	MOVQ         BX, R10
-	MOVQ         top+32(FP), BX
+	MOVQ         top+40(FP), BX
 	SUBQ         BX, R10
 	MOVLQSX      16(R12), CX
 	SUBQ         AX, CX
@@ -18804,7 +18846,7 @@ l1:
 	MOVQ         CX, R8
 	SUBQ         R11, R8
 	MOVQ         CX, BX
-	MOVQ         width+8(FP), CX
+	MOVQ         width+16(FP), CX
 	SUBQ         CX, BX
 	MOVQ         BX, R13
 	SARQ         $+31, R13
@@ -18812,7 +18854,7 @@ l1:
 	ADDQ         BX, CX
 	MOVQ         CX, SI
 	SUBQ         DX, SI
-	MOVQ         height+16(FP), BX
+	MOVQ         height+24(FP), BX
 	SUBQ         BX, AX
 	MOVQ         AX, CX
 	SARQ         $+31, CX
@@ -18834,22 +18876,23 @@ l1:
 	TESTQ        AX, AX
 	JEQ          l3
 	MOVQ         40(R14), AX
-	IMUL3Q       $+208, AX, BX
-	MOVQ         32(R14), CX
-	ADDQ         CX, BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         dst+0(FP), DX
-	MOVQ         DX, 48(R14)
-	ADDQ         BX, DX
-	MOVQ         DX, 48(R14)
-	MOVQ         (R12), BX
-	SUBQ         R10, AX
-	IMULQ        R8, AX
-	SUBQ         R11, CX
+	IMULQ        DI, AX
+	MOVQ         32(R14), BX
+	IMUL3Q       $+4, BX, CX
 	ADDQ         CX, AX
-	MOVQ         BX, 56(R14)
-	ADDQ         AX, BX
-	MOVQ         BX, 56(R14)
+	MOVQ         dst+0(FP), CX
+	MOVQ         CX, 48(R14)
+	ADDQ         AX, CX
+	MOVQ         CX, 48(R14)
+	MOVQ         (R12), AX
+	MOVQ         40(R14), CX
+	SUBQ         R10, CX
+	IMULQ        R8, CX
+	SUBQ         R11, BX
+	ADDQ         BX, CX
+	MOVQ         AX, 56(R14)
+	ADDQ         CX, AX
+	MOVQ         AX, 56(R14)
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y9
 	MOVQ         $+0, R13
@@ -18899,7 +18942,7 @@ l3:
 	MOVQ 24(R14), AX
 	ADDQ $+1, AX
 	MOVQ AX, 24(R14)
-	MOVQ count+56(FP), BX
+	MOVQ count+64(FP), BX
 	CMPQ AX, BX
 	JLT  l1
 
@@ -18907,22 +18950,22 @@ l2:
 	VZEROUPPER
 	RET
 
-// func StampsAddAVX512(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
-TEXT ·StampsAddAVX512(SB), $128-64
+// func StampsAddAVX512(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsAddAVX512(SB), $128-72
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
+	MOVQ         stride+8(FP), DI
 	VMOVUPS      constants<>+1792(SB), Z29
 	VMOVUPS      constants<>+1024(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z28
 	VMOVUPS      constants<>+768(SB), Z24
-	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
 	MOVQ         $+0, AX
 	MOVQ         AX, 8(R14)
 	MOVQ         $+0, AX
 	MOVQ         AX, 16(R14)
-	MOVQ         shape+40(FP), AX
+	MOVQ         shape+48(FP), AX
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       constants<>+128(SB), Z0, Z27
 	VPSRLW       $+8, Z0, Z26
@@ -18931,22 +18974,22 @@ TEXT ·StampsAddAVX512(SB), $128-64
 	VCVTPS2DQ    Z0, Z23
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
-	MOVQ         count+56(FP), BX
+	MOVQ         count+64(FP), BX
 	CMPQ         AX, BX
 	JGE          l2
 
 l1:
 	MOVQ         24(R14), AX
 	IMUL3Q       $+24, AX, AX
-	MOVQ         stamps+48(FP), R12
+	MOVQ         stamps+56(FP), R12
 	ADDQ         AX, R12
 	MOVLQSX      8(R12), AX
 	MOVQ         AX, R11
-	MOVQ         left+24(FP), AX
+	MOVQ         left+32(FP), AX
 	SUBQ         AX, R11
 	MOVLQSX      12(R12), BX
 	MOVQ         BX, R10
-	MOVQ         top+32(FP), BX
+	MOVQ         top+40(FP), BX
 	SUBQ         BX, R10
 	MOVLQSX      16(R12), CX
 	SUBQ         AX, CX
@@ -18975,7 +19018,7 @@ l1:
 	MOVQ         CX, R8
 	SUBQ         R11, R8
 	MOVQ         CX, BX
-	MOVQ         width+8(FP), CX
+	MOVQ         width+16(FP), CX
 	SUBQ         CX, BX
 	MOVQ         BX, R13
 	SARQ         $+31, R13
@@ -18983,7 +19026,7 @@ l1:
 	ADDQ         BX, CX
 	MOVQ         CX, SI
 	SUBQ         DX, SI
-	MOVQ         height+16(FP), BX
+	MOVQ         height+24(FP), BX
 	SUBQ         BX, AX
 	MOVQ         AX, CX
 	SARQ         $+31, CX
@@ -19005,22 +19048,23 @@ l1:
 	TESTQ        AX, AX
 	JEQ          l3
 	MOVQ         40(R14), AX
-	IMUL3Q       $+208, AX, BX
-	MOVQ         32(R14), CX
-	ADDQ         CX, BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         dst+0(FP), DX
-	MOVQ         DX, 48(R14)
-	ADDQ         BX, DX
-	MOVQ         DX, 48(R14)
-	MOVQ         (R12), BX
-	SUBQ         R10, AX
-	IMULQ        R8, AX
-	SUBQ         R11, CX
+	IMULQ        DI, AX
+	MOVQ         32(R14), BX
+	IMUL3Q       $+4, BX, CX
 	ADDQ         CX, AX
-	MOVQ         BX, 56(R14)
-	ADDQ         AX, BX
-	MOVQ         BX, 56(R14)
+	MOVQ         dst+0(FP), CX
+	MOVQ         CX, 48(R14)
+	ADDQ         AX, CX
+	MOVQ         CX, 48(R14)
+	MOVQ         (R12), AX
+	MOVQ         40(R14), CX
+	SUBQ         R10, CX
+	IMULQ        R8, CX
+	SUBQ         R11, BX
+	ADDQ         BX, CX
+	MOVQ         AX, 56(R14)
+	ADDQ         CX, AX
+	MOVQ         AX, 56(R14)
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z25
 	MOVQ         $+0, R13
@@ -19071,7 +19115,7 @@ l3:
 	MOVQ 24(R14), AX
 	ADDQ $+1, AX
 	MOVQ AX, 24(R14)
-	MOVQ count+56(FP), BX
+	MOVQ count+64(FP), BX
 	CMPQ AX, BX
 	JLT  l1
 
@@ -19079,23 +19123,189 @@ l2:
 	VZEROUPPER
 	RET
 
-// func TraceAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceAVX2(SB), $496-48
+// func BlitRowsAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·BlitRowsAVX2(SB), $72-56
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	MOVQ    stride+8(FP), DI
+	MOVQ    width+16(FP), R9
+	MOVQ    height+24(FP), SI
+	VMOVUPS constants<>+128(SB), Y15
+	VMOVUPS constants<>+1216(SB), Y14
+	VMOVUPS constants<>+1280(SB), Y13
+	VMOVUPS constants<>+768(SB), Y12
+	MOVQ    source+48(FP), AX
+	MOVQ    (AX), BX
+	MOVLQSX 8(AX), AX
+	IMUL3Q  $+4, AX, AX
+	MOVQ    AX, (R14)
+	MOVQ    dst+0(FP), R12
+	MOVQ    BX, R10
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
+	JGE     l2
+
+l1:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	MOVQ $+0, R13
+	CMPQ R13, R11
+	JGE  l4
+
+l3:
+	VMOVUPS   (R12)(R13*4), Y0
+	VMOVUPS   (R10)(R13*4), Y1
+	VPSHUFB   Y14, Y1, Y2
+	VPXOR     Y13, Y2, Y2
+	VPSRLW    $+1, Y2, Y2
+	VPAND     Y15, Y0, Y3
+	VPSRLW    $+8, Y0, Y0
+	VPMULHRSW Y2, Y3, Y3
+	VPMULHRSW Y2, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y3, Y0
+	VPADDD    Y1, Y0, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      $+8, R13
+	CMPQ      R13, R11
+	JLT       l3
+
+l4:
+	CMPQ         R13, R9
+	JGE          l5
+	MOVQ         R9, AX
+	SUBQ         R13, AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     Y12, Y0, Y0
+	VMASKMOVPS   (R12)(R13*4), Y0, Y1
+	VMASKMOVPS   (R10)(R13*4), Y0, Y2
+	VPSHUFB      Y14, Y2, Y3
+	VPXOR        Y13, Y3, Y3
+	VPSRLW       $+1, Y3, Y3
+	VPAND        Y15, Y1, Y4
+	VPSRLW       $+8, Y1, Y1
+	VPMULHRSW    Y3, Y4, Y4
+	VPMULHRSW    Y3, Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y4, Y1
+	VPADDD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (R12)(R13*4)
+
+l5:
+	ADDQ DI, R12
+	MOVQ (R14), AX
+	ADDQ AX, R10
+	ADDQ $+1, R8
+	CMPQ R8, SI
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func BlitRowsAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·BlitRowsAVX512(SB), $72-56
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	MOVQ    stride+8(FP), DI
+	MOVQ    width+16(FP), R9
+	MOVQ    height+24(FP), SI
+	VMOVUPS constants<>+128(SB), Z31
+	VMOVUPS constants<>+1216(SB), Z30
+	VMOVUPS constants<>+1280(SB), Z29
+	VMOVUPS constants<>+768(SB), Z28
+	MOVQ    source+48(FP), AX
+	MOVQ    (AX), BX
+	MOVLQSX 8(AX), AX
+	IMUL3Q  $+4, AX, AX
+	MOVQ    AX, (R14)
+	MOVQ    dst+0(FP), R12
+	MOVQ    BX, R10
+	MOVQ    $+0, R8
+	CMPQ    R8, SI
+	JGE     l2
+
+l1:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	MOVQ $+0, R13
+	CMPQ R13, R11
+	JGE  l4
+
+l3:
+	VMOVUPS   (R12)(R13*4), Z0
+	VMOVUPS   (R10)(R13*4), Z1
+	VPSHUFB   Z30, Z1, Z2
+	VPXORD    Z29, Z2, Z2
+	VPSRLW    $+1, Z2, Z2
+	VPANDD    Z31, Z0, Z3
+	VPSRLW    $+8, Z0, Z0
+	VPMULHRSW Z2, Z3, Z3
+	VPMULHRSW Z2, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z3, Z0
+	VPADDD    Z1, Z0, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      $+16, R13
+	CMPQ      R13, R11
+	JLT       l3
+
+l4:
+	CMPQ         R13, R9
+	JGE          l5
+	MOVQ         R9, AX
+	SUBQ         R13, AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z28, Z0, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (R12)(R13*4), K1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (R10)(R13*4), K1, Z2
+	VPSHUFB      Z30, Z2, Z3
+	VPXORD       Z29, Z3, Z3
+	VPSRLW       $+1, Z3, Z3
+	VPANDD       Z31, Z1, Z4
+	VPSRLW       $+8, Z1, Z1
+	VPMULHRSW    Z3, Z4, Z4
+	VPMULHRSW    Z3, Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z4, Z1
+	VPADDD       Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z1, K1, (R12)(R13*4)
+
+l5:
+	ADDQ DI, R12
+	MOVQ (R14), AX
+	ADDQ AX, R10
+	ADDQ $+1, R8
+	CMPQ R8, SI
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func TraceAVX2(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·TraceAVX2(SB), $496-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+1088(SB), Y5
 	VMOVUPS      constants<>+384(SB), Y13
-	VBROADCASTSS x+24(FP), Y0
+	VBROADCASTSS x+32(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y12
-	MOVQ         $+832, R11
+	VBROADCASTSS y+36(FP), Y12
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 32(R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Y4
 	VADDPS       Y4, Y4, Y0
 	VSUBPS       Y14, Y0, Y0
@@ -19108,7 +19318,7 @@ TEXT ·TraceAVX2(SB), $496-48
 	MOVQ         AX, 96(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Y0
 	VADDPS       constants<>+192(SB), Y0, Y1
 	VMOVUPS      Y1, 128(R14)
@@ -19131,7 +19341,7 @@ TEXT ·TraceAVX2(SB), $496-48
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 16(AX), Y0
 	VMOVUPS      Y0, 320(R14)
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 352(R14)
@@ -19255,16 +19465,16 @@ l2:
 	VPOR         Y1, Y0, Y0
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 384(R14)
@@ -19283,7 +19493,7 @@ l4:
 	VPADDD       constants<>+768(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Y11
 	VBROADCASTSS 12(AX), Y10
 	VMULPS       Y11, Y0, Y9
@@ -19294,7 +19504,7 @@ l4:
 	MOVQ         96(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -19321,12 +19531,13 @@ l6:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y14, Y0, Y0
 	VMOVUPS      Y0, Y6
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -19351,35 +19562,36 @@ l7:
 	VMAXPS  Y15, Y0, Y0
 	VMINPS  64(R14), Y0, Y0
 	VPAND   Y0, Y13, Y0
-	VMOVUPS (R12)(R13*4), Y1
+	VMOVUPS (R11)(R13*4), Y1
 	VMAXPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R12)(R13*4)
-	ADDQ    R11, R12
+	VMOVUPS Y0, (R11)(R13*4)
+	ADDQ    R12, R11
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
 	JLT     l7
 
 l8:
-	MOVQ   424(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  424(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
 	VPAND   Y14, Y13, Y0
-	VMOVUPS (R12)(R13*4), Y1
+	VMOVUPS (R11)(R13*4), Y1
 	VMAXPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R12)(R13*4)
-	ADDQ    R11, R12
+	VMOVUPS Y0, (R11)(R13*4)
+	ADDQ    R12, R11
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
 	JLT     l10
@@ -19390,12 +19602,13 @@ l11:
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y14, Y0, Y0
 	VMOVUPS      Y0, Y6
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         424(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -19420,10 +19633,10 @@ l12:
 	VMAXPS  Y15, Y0, Y0
 	VMINPS  64(R14), Y0, Y0
 	VPAND   Y0, Y13, Y0
-	VMOVUPS (R12)(R13*4), Y1
+	VMOVUPS (R11)(R13*4), Y1
 	VMAXPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R12)(R13*4)
-	ADDQ    R11, R12
+	VMOVUPS Y0, (R11)(R13*4)
+	ADDQ    R12, R11
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
 	JLT     l12
@@ -19431,7 +19644,7 @@ l12:
 l13:
 l9:
 	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 
@@ -19439,11 +19652,12 @@ l5:
 	VZEROUPPER
 	RET
 
-// func TraceAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceAVX512(SB), $208-48
+// func TraceAVX512(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·TraceAVX512(SB), $208-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), SI
+	MOVQ         stride+8(FP), R12
+	MOVQ         height+24(FP), SI
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+1088(SB), Z21
@@ -19455,13 +19669,12 @@ TEXT ·TraceAVX512(SB), $208-48
 	VMOVUPS      constants<>+768(SB), Z18
 	VMOVUPS      constants<>+960(SB), Z11
 	VMOVUPS      constants<>+832(SB), Z10
-	VBROADCASTSS x+24(FP), Z16
-	VBROADCASTSS y+28(FP), Z28
-	MOVQ         $+832, R11
+	VBROADCASTSS x+32(FP), Z16
+	VBROADCASTSS y+36(FP), Z28
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
-	MOVQ         shape+32(FP), BX
+	MOVQ         shape+40(FP), BX
 	VBROADCASTSS 20(BX), Z20
 	VADDPS       Z20, Z20, Z0
 	VSUBPS       Z30, Z0, Z0
@@ -19473,7 +19686,7 @@ TEXT ·TraceAVX512(SB), $208-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 20(AX), Z0
 	VADDPS       constants<>+192(SB), Z0, Z24
 	VSUBPS       constants<>+256(SB), Z0, Z15
@@ -19489,7 +19702,7 @@ TEXT ·TraceAVX512(SB), $208-48
 	VPANDD       constants<>+320(SB), Z9, Z13
 	VPXORD       constants<>+320(SB), Z0, Z8
 	VBROADCASTSS 16(AX), Z23
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 64(R14)
@@ -19619,16 +19832,16 @@ l2:
 	VPORD        Z1, Z0, Z0
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	CMPQ         R13, AX
 	JLT          l2
 
 l3:
 l1:
-	MOVQ         width+8(FP), AX
+	MOVQ         width+16(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z17
 	MOVQ         $+0, R13
@@ -19646,7 +19859,7 @@ l4:
 	VPADDD       Z18, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       Z16, Z0, Z0
-	MOVQ         shape+32(FP), AX
+	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 8(AX), Z27
 	VBROADCASTSS 12(AX), Z26
 	VMULPS       Z27, Z0, Z25
@@ -19657,7 +19870,7 @@ l4:
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         source+40(FP), AX
+	MOVQ         source+48(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
@@ -19684,12 +19897,13 @@ l6:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, BX, AX
+	MOVQ         BX, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
 	MOVQ         R8, R9
 	SUBQ         BX, R9
-	MOVQ         CX, R12
+	MOVQ         CX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
@@ -19714,35 +19928,36 @@ l7:
 	VMAXPS  Z31, Z0, Z0
 	VMINPS  Z19, Z0, Z0
 	VPANDD  Z0, Z29, Z0
-	VMOVUPS (R12)(R13*4), Z1
+	VMOVUPS (R11)(R13*4), Z1
 	VMAXPS  Z1, Z0, Z0
-	VMOVUPS Z0, (R12)(R13*4)
-	ADDQ    R11, R12
+	VMOVUPS Z0, (R11)(R13*4)
+	ADDQ    R12, R11
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
 	JLT     l7
 
 l8:
-	MOVQ   136(R14), AX
-	SUBQ   R8, AX
-	TESTQ  AX, AX
-	JEQ    l9
-	IMUL3Q $+832, R8, AX
-	MOVQ   dst+0(FP), BX
-	ADDQ   AX, BX
-	MOVQ   DI, R9
-	SUBQ   R8, R9
-	MOVQ   BX, R12
-	MOVQ   $+0, R10
-	CMPQ   R10, R9
-	JGE    l11
+	MOVQ  136(R14), AX
+	SUBQ  R8, AX
+	TESTQ AX, AX
+	JEQ   l9
+	MOVQ  R8, AX
+	IMULQ R12, AX
+	MOVQ  dst+0(FP), BX
+	ADDQ  AX, BX
+	MOVQ  DI, R9
+	SUBQ  R8, R9
+	MOVQ  BX, R11
+	MOVQ  $+0, R10
+	CMPQ  R10, R9
+	JGE   l11
 
 l10:
 	VPANDD  Z30, Z29, Z0
-	VMOVUPS (R12)(R13*4), Z1
+	VMOVUPS (R11)(R13*4), Z1
 	VMAXPS  Z1, Z0, Z0
-	VMOVUPS Z0, (R12)(R13*4)
-	ADDQ    R11, R12
+	VMOVUPS Z0, (R11)(R13*4)
+	ADDQ    R12, R11
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
 	JLT     l10
@@ -19753,12 +19968,13 @@ l11:
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, DI, AX
+	MOVQ         DI, AX
+	IMULQ        R12, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         136(R14), R9
 	SUBQ         DI, R9
-	MOVQ         BX, R12
+	MOVQ         BX, R11
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
@@ -19783,10 +19999,10 @@ l12:
 	VMAXPS  Z31, Z0, Z0
 	VMINPS  Z19, Z0, Z0
 	VPANDD  Z0, Z29, Z0
-	VMOVUPS (R12)(R13*4), Z1
+	VMOVUPS (R11)(R13*4), Z1
 	VMAXPS  Z1, Z0, Z0
-	VMOVUPS Z0, (R12)(R13*4)
-	ADDQ    R11, R12
+	VMOVUPS Z0, (R11)(R13*4)
+	ADDQ    R12, R11
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
 	JLT     l12
@@ -19794,7 +20010,7 @@ l12:
 l13:
 l9:
 	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
+	MOVQ width+16(FP), AX
 	CMPQ R13, AX
 	JLT  l4
 

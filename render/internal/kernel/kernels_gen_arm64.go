@@ -6,472 +6,485 @@ import "unsafe"
 import "github.com/framerail/framerail/internal/simd"
 
 // paintDiscOver is the kernel of Disc.
-func paintDiscOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintDiscOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintDiscOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintDiscOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintDiscOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintDiscOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintDiscAdd is the kernel of Disc.
-func paintDiscAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintDiscAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintDiscAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintDiscAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintDiscAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintDiscAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintDiscAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintRingOver is the kernel of Ring.
-func paintRingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintRingOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintRingOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintRingOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintRingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintRingOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintRingAdd is the kernel of Ring.
-func paintRingAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintRingAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintRingAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintRingAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintRingAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintRingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintRingAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintCapsuleOver is the kernel of Capsule.
-func paintCapsuleOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintCapsuleOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintCapsuleOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintCapsuleOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintCapsuleOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintCapsuleAdd is the kernel of Capsule.
-func paintCapsuleAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintCapsuleAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintCapsuleAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintCapsuleAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintCapsuleAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintCapsuleAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintHollowCapsuleOver is the kernel of HollowCapsule.
-func paintHollowCapsuleOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintHollowCapsuleOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintHollowCapsuleOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintHollowCapsuleOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintHollowCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowCapsuleOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintHollowCapsuleAdd is the kernel of HollowCapsule.
-func paintHollowCapsuleAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintHollowCapsuleAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintHollowCapsuleAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintHollowCapsuleAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowCapsuleAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintHollowCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowCapsuleAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBoxOver is the kernel of Box.
-func paintBoxOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBoxOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintBoxOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBoxOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBoxOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBoxAdd is the kernel of Box.
-func paintBoxAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBoxAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintBoxAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBoxAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBoxAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBoxAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintHollowBoxOver is the kernel of HollowBox.
-func paintHollowBoxOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintHollowBoxOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintHollowBoxOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintHollowBoxOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintHollowBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowBoxOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintHollowBoxAdd is the kernel of HollowBox.
-func paintHollowBoxAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintHollowBoxAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintHollowBoxAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintHollowBoxAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintHollowBoxAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintHollowBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintHollowBoxAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintFillOver is the kernel of Fill.
-func paintFillOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintFillOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintFillOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintFillOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintFillOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintFillOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintFillAdd is the kernel of Fill.
-func paintFillAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintFillAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintFillAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintFillAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintFillAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintFillAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintFillAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintTracedOver is the kernel of Traced.
-func paintTracedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintTracedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintTracedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintTracedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintTracedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintTracedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintTracedAdd is the kernel of Traced.
-func paintTracedAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintTracedAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintTracedAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintTracedAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintTracedAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintTracedAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintWindingOver is the kernel of Winding.
-func paintWindingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintWindingOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintWindingOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintWindingOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintWindingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintWindingOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintWindingAdd is the kernel of Winding.
-func paintWindingAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintWindingAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintWindingAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintWindingAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintWindingAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintWindingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintWindingAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBlitOver is the kernel of Blit.
-func paintBlitOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBlitOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintBlitOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBlitOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBlitOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBlitTintedOver is the kernel of BlitTinted.
-func paintBlitTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBlitTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintBlitTintedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitTintedOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBlitTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBlitTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBlitAdd is the kernel of Blit, tinted or not.
-func paintBlitAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBlitAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintBlitAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBlitAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBlitAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBlitAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBlitAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightNearestOver is the kernel of UprightNearest.
-func paintUprightNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightNearestOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintUprightNearestOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightNearestOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightNearestTintedOver is the kernel of UprightNearestTinted.
-func paintUprightNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightNearestTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintUprightNearestTintedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestTintedOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightNearestAdd is the kernel of UprightNearest, tinted or not.
-func paintUprightNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightNearestAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintUprightNearestAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightNearestAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightNearestAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightNearestAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightBilinearOver is the kernel of UprightBilinear.
-func paintUprightBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightBilinearOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintUprightBilinearOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightBilinearOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightBilinearTintedOver is the kernel of UprightBilinearTinted.
-func paintUprightBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightBilinearTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintUprightBilinearTintedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearTintedOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintUprightBilinearAdd is the kernel of UprightBilinear, tinted or not.
-func paintUprightBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintUprightBilinearAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintUprightBilinearAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintUprightBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintUprightBilinearAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintUprightBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintUprightBilinearAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintNearestOver is the kernel of Nearest.
-func paintNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintNearestOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintNearestOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintNearestOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintNearestTintedOver is the kernel of NearestTinted.
-func paintNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintNearestTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintNearestTintedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestTintedOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintNearestAdd is the kernel of Nearest, tinted or not.
-func paintNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintNearestAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintNearestAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintNearestAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintNearestAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintNearestAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBilinearOver is the kernel of Bilinear.
-func paintBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBilinearOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintBilinearOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBilinearOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBilinearTintedOver is the kernel of BilinearTinted.
-func paintBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBilinearTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintBilinearTintedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearTintedOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintBilinearAdd is the kernel of Bilinear, tinted or not.
-func paintBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func paintBilinearAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintBilinearAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintBilinearAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintBilinearAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // StampsOver paints the shape's colour through masks, within a region whose first pixel is at (left, top).
-func StampsOver(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+func StampsOver(dst *uint32, stride int, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
 	switch simd.Active() {
 	case simd.NEON:
-		StampsOverNEON((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsOverNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	default:
-		StampsOverGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	}
 }
 
 //go:noescape
-func StampsOverNEON(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+func StampsOverNEON(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
 
 // StampsAdd paints the shape's colour through masks, within a region whose first pixel is at (left, top).
-func StampsAdd(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+func StampsAdd(dst *uint32, stride int, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
 	switch simd.Active() {
 	case simd.NEON:
-		StampsAddNEON((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsAddNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	default:
-		StampsAddGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+		StampsAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 	}
 }
 
 //go:noescape
-func StampsAddNEON(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+func StampsAddNEON(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+
+// BlitRows is Blit over what is there, row by row. It touches no pixel outside the region.
+func BlitRows(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	switch simd.Active() {
+	case simd.NEON:
+		BlitRowsNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	default:
+		BlitRowsGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	}
+}
+
+//go:noescape
+func BlitRowsNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // Trace raises the float32 cells at dst to a capsule's coverage.
-func Trace(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+func Trace(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		TraceNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		TraceNEON((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		TraceGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		TraceGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func TraceNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func TraceNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // Edges adds up to MaxEdges sides of a polygon to the cells that Winding sums. Each piece
 // is the index of a side's first point. A point is turned and scaled by (cos, sin), then moved by (x, y),

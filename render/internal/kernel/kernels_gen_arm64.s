@@ -2,14 +2,15 @@
 
 #include "textflag.h"
 
-// func paintDiscOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverNEON(SB), $0-48
+// func paintDiscOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintDiscOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R15
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R15
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F29
@@ -22,11 +23,10 @@ TEXT ·paintDiscOverNEON(SB), $0-48
 	FMOVQ 176(R26), F26
 	FMOVQ 192(R26), F15
 	FMOVQ 208(R26), F25
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
-	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
 	MOVD  $20(R15), R1
@@ -216,8 +216,7 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R16, R0
 	SUB   R1, R19, R21
 	MOVD  R0, R22
@@ -263,8 +262,7 @@ l7:
 l8:
 	SUB   R19, R12, R0
 	CBZ   R0, l9
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R24, R19, R0
 	ADD   R0, R16, R0
 	SUB   R19, R17, R21
 	MOVD  R0, R22
@@ -296,8 +294,7 @@ l11:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R16, R0
 	SUB   R17, R12, R21
 	MOVD  R0, R22
@@ -350,14 +347,15 @@ l9:
 l5:
 	RET
 
-// func paintDiscAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddNEON(SB), $0-48
+// func paintDiscAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintDiscAddNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R15
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R15
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F14
@@ -369,11 +367,10 @@ TEXT ·paintDiscAddNEON(SB), $0-48
 	FMOVQ 160(R26), F13
 	FMOVQ 224(R26), F30
 	FMOVQ 192(R26), F18
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040411 // dup v17.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
-	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
 	MOVD  $20(R15), R1
@@ -568,8 +565,7 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R16, R0
 	SUB   R1, R19, R21
 	MOVD  R0, R22
@@ -611,8 +607,7 @@ l7:
 l8:
 	SUB   R19, R12, R0
 	CBZ   R0, l9
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R24, R19, R0
 	ADD   R0, R16, R0
 	SUB   R19, R17, R21
 	MOVD  R0, R22
@@ -635,8 +630,7 @@ l11:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R16, R0
 	SUB   R17, R12, R21
 	MOVD  R0, R22
@@ -685,14 +679,15 @@ l9:
 l5:
 	RET
 
-// func paintRingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverNEON(SB), $0-48
+// func paintRingOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintRingOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R10
-	MOVD  source+40(FP), R11
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R12
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R10
+	MOVD  source+48(FP), R11
 	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F23
@@ -705,11 +700,10 @@ TEXT ·paintRingOverNEON(SB), $0-48
 	FMOVQ 176(R26), F22
 	FMOVQ 192(R26), F16
 	FMOVQ 208(R26), F21
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
-	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R17
 	MOVD  $20(R10), R1
@@ -899,13 +893,12 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R13, R0
 	SUB   R1, R15, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l8
 
 l7:
@@ -933,7 +926,7 @@ l7:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e150000 // tbl v0.16b, {v0.16b}, v21.16b
 	WORD  $0x4e769c00 // mul v0.8h, v0.8h, v22.8h
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -946,9 +939,9 @@ l7:
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l7
 
 l8:
@@ -958,13 +951,12 @@ l8:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R24, R19, R0
 	ADD   R0, R13, R0
 	SUB   R19, R14, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l11
 
 l10:
@@ -992,7 +984,7 @@ l10:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e150000 // tbl v0.16b, {v0.16b}, v21.16b
 	WORD  $0x4e769c00 // mul v0.8h, v0.8h, v22.8h
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -1005,9 +997,9 @@ l10:
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l10
 
 l11:
@@ -1020,14 +1012,15 @@ l9:
 l5:
 	RET
 
-// func paintRingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddNEON(SB), $0-48
+// func paintRingAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintRingAddNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R10
-	MOVD  source+40(FP), R11
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R12
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R10
+	MOVD  source+48(FP), R11
 	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
 	FMOVQ 80(R26), F22
@@ -1038,11 +1031,10 @@ TEXT ·paintRingAddNEON(SB), $0-48
 	FMOVQ 160(R26), F12
 	FMOVQ 224(R26), F30
 	FMOVQ 192(R26), F17
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
-	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R17
 	MOVD  $20(R10), R1
@@ -1233,13 +1225,12 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R13, R0
 	SUB   R1, R15, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l8
 
 l7:
@@ -1272,13 +1263,13 @@ l7:
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l7
 
 l8:
@@ -1288,13 +1279,12 @@ l8:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R24, R19, R0
 	ADD   R0, R13, R0
 	SUB   R19, R14, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l11
 
 l10:
@@ -1327,13 +1317,13 @@ l10:
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l10
 
 l11:
@@ -1346,14 +1336,15 @@ l9:
 l5:
 	RET
 
-// func paintCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverNEON(SB), $80-48
+// func paintCapsuleOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintCapsuleOverNEON(SB), $80-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R20
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R19
+	MOVD  shape+40(FP), R20
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F29
@@ -1365,11 +1356,10 @@ TEXT ·paintCapsuleOverNEON(SB), $80-48
 	FMOVQ 176(R26), F24
 	FMOVQ 192(R26), F10
 	FMOVQ 208(R26), F23
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
-	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
 	MOVD  $20(R20), R1
@@ -1607,8 +1597,7 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R15, R0
 	SUB   R1, R17, R21
 	MOVD  R0, R22
@@ -1663,8 +1652,7 @@ l7:
 l8:
 	SUB   R17, R12, R0
 	CBZ   R0, l9
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R15, R0
 	SUB   R17, R16, R21
 	MOVD  R0, R22
@@ -1696,8 +1684,7 @@ l11:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R16, R0
+	MUL   R24, R16, R0
 	ADD   R0, R15, R0
 	SUB   R16, R12, R21
 	MOVD  R0, R22
@@ -1759,14 +1746,15 @@ l9:
 l5:
 	RET
 
-// func paintCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddNEON(SB), $64-48
+// func paintCapsuleAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintCapsuleAddNEON(SB), $64-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R20
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R19
+	MOVD  shape+40(FP), R20
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F9
@@ -1777,11 +1765,10 @@ TEXT ·paintCapsuleAddNEON(SB), $64-48
 	FMOVQ 144(R26), F22
 	FMOVQ 224(R26), F30
 	FMOVQ 192(R26), F13
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e04040c // dup v12.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
-	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
 	MOVD  $20(R20), R1
@@ -2022,8 +2009,7 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R15, R0
 	SUB   R1, R17, R21
 	MOVD  R0, R22
@@ -2074,8 +2060,7 @@ l7:
 l8:
 	SUB   R17, R12, R0
 	CBZ   R0, l9
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R15, R0
 	SUB   R17, R16, R21
 	MOVD  R0, R22
@@ -2098,8 +2083,7 @@ l11:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R16, R0
+	MUL   R24, R16, R0
 	ADD   R0, R15, R0
 	SUB   R16, R12, R21
 	MOVD  R0, R22
@@ -2157,14 +2141,15 @@ l9:
 l5:
 	RET
 
-// func paintHollowCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverNEON(SB), $128-48
+// func paintHollowCapsuleOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowCapsuleOverNEON(SB), $128-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R19
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R19
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F19
@@ -2176,11 +2161,10 @@ TEXT ·paintHollowCapsuleOverNEON(SB), $128-48
 	FMOVQ 176(R26), F17
 	FMOVQ 192(R26), F11
 	FMOVQ 208(R26), F16
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
-	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R16
 	MOVD  $20(R19), R1
@@ -2424,13 +2408,12 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R12, R0
 	SUB   R1, R14, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l8
 
 l7:
@@ -2467,7 +2450,7 @@ l7:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e100000 // tbl v0.16b, {v0.16b}, v16.16b
 	WORD  $0x4e719c00 // mul v0.8h, v0.8h, v17.8h
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e331c22 // and v2.16b, v1.16b, v19.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -2480,9 +2463,9 @@ l7:
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l7
 
 l8:
@@ -2492,13 +2475,12 @@ l8:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R12, R0
 	SUB   R17, R13, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l11
 
 l10:
@@ -2535,7 +2517,7 @@ l10:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e100000 // tbl v0.16b, {v0.16b}, v16.16b
 	WORD  $0x4e719c00 // mul v0.8h, v0.8h, v17.8h
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e331c22 // and v2.16b, v1.16b, v19.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -2548,9 +2530,9 @@ l10:
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l10
 
 l11:
@@ -2563,14 +2545,15 @@ l9:
 l5:
 	RET
 
-// func paintHollowCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddNEON(SB), $80-48
+// func paintHollowCapsuleAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowCapsuleAddNEON(SB), $80-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R19
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R19
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
 	FMOVQ 240(R26), F17
@@ -2580,11 +2563,10 @@ TEXT ·paintHollowCapsuleAddNEON(SB), $80-48
 	FMOVQ 144(R26), F21
 	FMOVQ 224(R26), F30
 	FMOVQ 192(R26), F12
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e04040b // dup v11.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
-	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R16
 	MOVD  $20(R19), R1
@@ -2823,13 +2805,12 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R12, R0
 	SUB   R1, R14, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l8
 
 l7:
@@ -2871,13 +2852,13 @@ l7:
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l7
 
 l8:
@@ -2887,13 +2868,12 @@ l8:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R12, R0
 	SUB   R17, R13, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l11
 
 l10:
@@ -2935,13 +2915,13 @@ l10:
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l10
 
 l11:
@@ -2954,14 +2934,15 @@ l9:
 l5:
 	RET
 
-// func paintBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverNEON(SB), $128-48
+// func paintBoxOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxOverNEON(SB), $128-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R19
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R19
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F25
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F27
@@ -2973,11 +2954,10 @@ TEXT ·paintBoxOverNEON(SB), $128-48
 	FMOVQ 176(R26), F22
 	FMOVQ 192(R26), F9
 	FMOVQ 208(R26), F21
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040408 // dup v8.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
-	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
 	MOVD  $16(R19), R1
@@ -3228,8 +3208,7 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
 	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R15, R0
 	SUB   R1, R17, R21
 	MOVD  R0, R22
@@ -3284,8 +3263,7 @@ l7:
 l8:
 	SUB   R17, R12, R0
 	CBZ   R0, l9
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R15, R0
 	SUB   R17, R16, R21
 	MOVD  R0, R22
@@ -3317,8 +3295,7 @@ l11:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
 	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R16, R0
+	MUL   R24, R16, R0
 	ADD   R0, R15, R0
 	SUB   R16, R12, R21
 	MOVD  R0, R22
@@ -3380,14 +3357,15 @@ l9:
 l5:
 	RET
 
-// func paintBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddNEON(SB), $96-48
+// func paintBoxAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxAddNEON(SB), $96-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R19
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R19
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F24
 	FMOVQ 16(R26), F31
 	FMOVQ 240(R26), F29
@@ -3397,11 +3375,10 @@ TEXT ·paintBoxAddNEON(SB), $96-48
 	FMOVQ 144(R26), F20
 	FMOVQ 224(R26), F30
 	FMOVQ 192(R26), F12
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e04040b // dup v11.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
-	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
 	MOVD  $16(R19), R1
@@ -3655,8 +3632,7 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R15, R0
 	SUB   R1, R17, R21
 	MOVD  R0, R22
@@ -3707,8 +3683,7 @@ l7:
 l8:
 	SUB   R17, R12, R0
 	CBZ   R0, l9
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R15, R0
 	SUB   R17, R16, R21
 	MOVD  R0, R22
@@ -3731,8 +3706,7 @@ l11:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R16, R0
+	MUL   R24, R16, R0
 	ADD   R0, R15, R0
 	SUB   R16, R12, R21
 	MOVD  R0, R22
@@ -3790,14 +3764,15 @@ l9:
 l5:
 	RET
 
-// func paintHollowBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverNEON(SB), $240-48
+// func paintHollowBoxOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowBoxOverNEON(SB), $240-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R17
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F24
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F17
@@ -3806,12 +3781,11 @@ TEXT ·paintHollowBoxOverNEON(SB), $240-48
 	FMOVQ 176(R26), F16
 	FMOVQ 192(R26), F6
 	FMOVQ 208(R26), F15
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
-	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R16
 	MOVD  $16(R17), R1
@@ -4097,13 +4071,12 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R12, R0
 	SUB   R1, R14, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l8
 
 l7:
@@ -4150,7 +4123,7 @@ l7:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e0f0000 // tbl v0.16b, {v0.16b}, v15.16b
 	WORD  $0x4e709c00 // mul v0.8h, v0.8h, v16.8h
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e311c22 // and v2.16b, v1.16b, v17.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -4163,9 +4136,9 @@ l7:
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l7
 
 l8:
@@ -4175,13 +4148,12 @@ l8:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R24, R19, R0
 	ADD   R0, R12, R0
 	SUB   R19, R13, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l11
 
 l10:
@@ -4228,7 +4200,7 @@ l10:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e0f0000 // tbl v0.16b, {v0.16b}, v15.16b
 	WORD  $0x4e709c00 // mul v0.8h, v0.8h, v16.8h
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e311c22 // and v2.16b, v1.16b, v17.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -4241,9 +4213,9 @@ l10:
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l10
 
 l11:
@@ -4256,14 +4228,15 @@ l9:
 l5:
 	RET
 
-// func paintHollowBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddNEON(SB), $224-48
+// func paintHollowBoxAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowBoxAddNEON(SB), $224-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R17
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F23
 	FMOVQ 16(R26), F31
 	FMOVQ 240(R26), F30
@@ -4272,12 +4245,11 @@ TEXT ·paintHollowBoxAddNEON(SB), $224-48
 	FMOVQ 144(R26), F18
 	FMOVQ 224(R26), F29
 	FMOVQ 192(R26), F7
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
-	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R16
 	MOVD  $16(R17), R1
@@ -4560,13 +4532,12 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
 	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R12, R0
 	SUB   R1, R14, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l8
 
 l7:
@@ -4618,13 +4589,13 @@ l7:
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l7
 
 l8:
@@ -4634,13 +4605,12 @@ l8:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
 	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R24, R19, R0
 	ADD   R0, R12, R0
 	SUB   R19, R13, R21
-	MOVD  R0, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
 	BGE   l11
 
 l10:
@@ -4692,13 +4662,13 @@ l10:
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	ADD   R25<<2, R23, R0
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
 	BLT   l10
 
 l11:
@@ -4711,18 +4681,18 @@ l9:
 l5:
 	RET
 
-// func paintFillOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillOverNEON(SB), $0-48
+// func paintFillOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R17
-	MOVD  width+8(FP), R16
-	MOVD  height+16(FP), R15
-	MOVD  shape+32(FP), R20
+	MOVD  stride+8(FP), R21
+	MOVD  width+16(FP), R16
+	MOVD  height+24(FP), R15
+	MOVD  shape+40(FP), R20
 	FMOVQ 32(R26), F30
 	FMOVQ 176(R26), F27
 	FMOVQ 192(R26), F26
 	FMOVQ 208(R26), F25
-	MOVD  $832, R21
 	MOVD  $0, R19
 	WORD  $0x4e040e18 // dup v24.4s, w16
 	MOVD  $0, R23
@@ -4743,8 +4713,7 @@ l1:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e190000 // tbl v0.16b, {v0.16b}, v25.16b
 	WORD  $0x4e7b9c1f // mul v31.8h, v0.8h, v27.8h
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R21, R19, R0
 	ADD   R0, R17, R0
 	SUB   R19, R15, R22
 	MOVD  R0, R24
@@ -4779,18 +4748,18 @@ l4:
 l2:
 	RET
 
-// func paintFillAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillAddNEON(SB), $0-48
+// func paintFillAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillAddNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R17
-	MOVD  width+8(FP), R16
-	MOVD  height+16(FP), R15
-	MOVD  shape+32(FP), R20
+	MOVD  stride+8(FP), R21
+	MOVD  width+16(FP), R16
+	MOVD  height+24(FP), R15
+	MOVD  shape+40(FP), R20
 	FMOVQ 32(R26), F29
 	FMOVQ 224(R26), F30
 	FMOVQ 128(R26), F28
 	FMOVQ 192(R26), F27
-	MOVD  $832, R21
 	MOVD  $0, R19
 	WORD  $0x4e040e1a // dup v26.4s, w16
 	MOVD  $0, R23
@@ -4816,8 +4785,7 @@ l1:
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
 	WORD  $0x4ea01c3f // orr v31.16b, v1.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R21, R19, R0
 	ADD   R0, R17, R0
 	SUB   R19, R15, R22
 	MOVD  R0, R24
@@ -4843,20 +4811,20 @@ l4:
 l2:
 	RET
 
-// func paintTracedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintTracedOverNEON(SB), $0-48
+// func paintTracedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R17
-	MOVD  width+8(FP), R16
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R15
+	MOVD  stride+8(FP), R20
+	MOVD  width+16(FP), R16
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R15
 	FMOVQ 32(R26), F29
 	FMOVQ 16(R26), F24
 	FMOVQ 176(R26), F28
 	FMOVQ 192(R26), F23
 	FMOVQ 208(R26), F27
-	MOVD  $832, R20
-	MOVD  source+40(FP), R0
+	MOVD  source+48(FP), R0
 	MOVD  0(R0), R14
 	MOVW  8(R0), R0
 	LSL   $2, R0, R19
@@ -4920,19 +4888,19 @@ l4:
 l2:
 	RET
 
-// func paintTracedAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintTracedAddNEON(SB), $0-48
+// func paintTracedAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedAddNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R17
-	MOVD  width+8(FP), R16
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R15
+	MOVD  stride+8(FP), R20
+	MOVD  width+16(FP), R16
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R15
 	FMOVQ 16(R26), F25
 	FMOVQ 224(R26), F31
 	FMOVQ 128(R26), F28
 	FMOVQ 192(R26), F24
-	MOVD  $832, R20
-	MOVD  source+40(FP), R0
+	MOVD  source+48(FP), R0
 	MOVD  0(R0), R14
 	MOVW  8(R0), R0
 	LSL   $2, R0, R19
@@ -4993,13 +4961,14 @@ l4:
 l2:
 	RET
 
-// func paintWindingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingOverNEON(SB), $0-48
+// func paintWindingOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintWindingOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R15
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R14
+	MOVD  stride+8(FP), R20
+	MOVD  width+16(FP), R15
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R14
 	FMOVQ 32(R26), F27
 	FMOVQ 16(R26), F29
 	FMOVQ 240(R26), F26
@@ -5007,8 +4976,7 @@ TEXT ·paintWindingOverNEON(SB), $0-48
 	FMOVQ 176(R26), F25
 	FMOVQ 192(R26), F21
 	FMOVQ 208(R26), F24
-	MOVD  $832, R20
-	MOVD  source+40(FP), R0
+	MOVD  source+48(FP), R0
 	MOVD  0(R0), R17
 	MOVW  8(R0), R0
 	LSL   $2, R0, R19
@@ -5083,21 +5051,21 @@ l4:
 l2:
 	RET
 
-// func paintWindingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingAddNEON(SB), $0-48
+// func paintWindingAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintWindingAddNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R15
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R14
+	MOVD  stride+8(FP), R20
+	MOVD  width+16(FP), R15
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R14
 	FMOVQ 16(R26), F28
 	FMOVQ 240(R26), F26
 	FMOVQ 0(R26), F30
 	FMOVQ 224(R26), F29
 	FMOVQ 128(R26), F25
 	FMOVQ 192(R26), F22
-	MOVD  $832, R20
-	MOVD  source+40(FP), R0
+	MOVD  source+48(FP), R0
 	MOVD  0(R0), R17
 	MOVW  8(R0), R0
 	LSL   $2, R0, R19
@@ -5169,18 +5137,18 @@ l4:
 l2:
 	RET
 
-// func paintBlitOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitOverNEON(SB), $0-48
+// func paintBlitOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R17
-	MOVD  width+8(FP), R16
-	MOVD  height+16(FP), R21
+	MOVD  stride+8(FP), R20
+	MOVD  width+16(FP), R16
+	MOVD  height+24(FP), R21
 	FMOVQ 32(R26), F30
 	FMOVQ 192(R26), F27
 	FMOVQ 272(R26), F29
 	FMOVQ 288(R26), F28
-	MOVD  $832, R20
-	MOVD  source+40(FP), R0
+	MOVD  source+48(FP), R0
 	MOVD  0(R0), R15
 	MOVW  8(R0), R0
 	LSL   $2, R0, R19
@@ -5230,13 +5198,14 @@ l4:
 l2:
 	RET
 
-// func paintBlitTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitTintedOverNEON(SB), $0-48
+// func paintBlitTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitTintedOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R15
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R17
+	MOVD  stride+8(FP), R20
+	MOVD  width+16(FP), R15
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R17
 	FMOVQ 304(R26), F24
 	FMOVQ 32(R26), F31
 	FMOVQ 320(R26), F25
@@ -5244,8 +5213,7 @@ TEXT ·paintBlitTintedOverNEON(SB), $0-48
 	FMOVQ 192(R26), F23
 	FMOVQ 272(R26), F27
 	FMOVQ 288(R26), F26
-	MOVD  $832, R20
-	MOVD  source+40(FP), R0
+	MOVD  source+48(FP), R0
 	MOVD  0(R0), R14
 	MOVW  8(R0), R0
 	LSL   $2, R0, R19
@@ -5336,20 +5304,20 @@ l4:
 l2:
 	RET
 
-// func paintBlitAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitAddNEON(SB), $0-48
+// func paintBlitAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitAddNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R15
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R17
+	MOVD  stride+8(FP), R20
+	MOVD  width+16(FP), R15
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R17
 	FMOVQ 304(R26), F26
 	FMOVQ 32(R26), F30
 	FMOVQ 320(R26), F27
 	FMOVQ 224(R26), F31
 	FMOVQ 192(R26), F25
-	MOVD  $832, R20
-	MOVD  source+40(FP), R0
+	MOVD  source+48(FP), R0
 	MOVD  0(R0), R14
 	MOVW  8(R0), R0
 	LSL   $2, R0, R19
@@ -5431,14 +5399,15 @@ l4:
 l2:
 	RET
 
-// func paintUprightNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestOverNEON(SB), $0-48
+// func paintUprightNearestOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R14
-	MOVD  source+40(FP), R15
+	MOVD  stride+8(FP), R19
+	MOVD  width+16(FP), R12
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R14
+	MOVD  source+48(FP), R15
 	FMOVQ 336(R26), F22
 	FMOVQ 16(R26), F23
 	FMOVQ 32(R26), F29
@@ -5448,11 +5417,10 @@ TEXT ·paintUprightNearestOverNEON(SB), $0-48
 	FMOVQ 384(R26), F26
 	FMOVQ 272(R26), F25
 	FMOVQ 288(R26), F24
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041e // dup v30.4s, v0.s[0]
-	MOVD  $832, R19
 	MOVD  $4, R17
 	MOVD  0(R15), R16
 	MOVD  $8(R15), R0
@@ -5575,14 +5543,15 @@ l6:
 l4:
 	RET
 
-// func paintUprightNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestTintedOverNEON(SB), $0-48
+// func paintUprightNearestTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestTintedOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R15
-	MOVD  source+40(FP), R14
+	MOVD  stride+8(FP), R19
+	MOVD  width+16(FP), R12
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R15
+	MOVD  source+48(FP), R14
 	FMOVQ 336(R26), F20
 	FMOVQ 16(R26), F21
 	FMOVQ 304(R26), F17
@@ -5595,11 +5564,10 @@ TEXT ·paintUprightNearestTintedOverNEON(SB), $0-48
 	FMOVQ 384(R26), F24
 	FMOVQ 272(R26), F23
 	FMOVQ 288(R26), F22
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
-	MOVD  $832, R19
 	MOVD  $4, R17
 	MOVD  0(R14), R16
 	MOVD  $8(R14), R0
@@ -5763,14 +5731,15 @@ l6:
 l4:
 	RET
 
-// func paintUprightNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightNearestAddNEON(SB), $0-48
+// func paintUprightNearestAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestAddNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R15
-	MOVD  source+40(FP), R14
+	MOVD  stride+8(FP), R19
+	MOVD  width+16(FP), R12
+	MOVD  height+24(FP), R21
+	MOVD  shape+40(FP), R15
+	MOVD  source+48(FP), R14
 	FMOVQ 336(R26), F22
 	FMOVQ 16(R26), F23
 	FMOVQ 304(R26), F19
@@ -5781,11 +5750,10 @@ TEXT ·paintUprightNearestAddNEON(SB), $0-48
 	FMOVQ 352(R26), F26
 	FMOVQ 368(R26), F25
 	FMOVQ 384(R26), F24
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
-	MOVD  $832, R19
 	MOVD  $4, R17
 	MOVD  0(R14), R16
 	MOVD  $8(R14), R0
@@ -5940,14 +5908,15 @@ l6:
 l4:
 	RET
 
-// func paintUprightBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearOverNEON(SB), $0-48
+// func paintUprightBilinearOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R10
-	MOVD  width+8(FP), R9
-	MOVD  height+16(FP), R15
-	MOVD  shape+32(FP), R11
-	MOVD  source+40(FP), R12
+	MOVD  stride+8(FP), R14
+	MOVD  width+16(FP), R9
+	MOVD  height+24(FP), R15
+	MOVD  shape+40(FP), R11
+	MOVD  source+48(FP), R12
 	FMOVQ 336(R26), F17
 	FMOVQ 400(R26), F14
 	FMOVQ 16(R26), F18
@@ -5961,11 +5930,10 @@ TEXT ·paintUprightBilinearOverNEON(SB), $0-48
 	FMOVQ 384(R26), F26
 	FMOVQ 272(R26), F20
 	FMOVQ 288(R26), F19
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e04040d // dup v13.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
-	MOVD  $832, R14
 	MOVD  $4, R13
 	MOVD  $-1, R8
 	MOVD  0(R12), R17
@@ -6176,14 +6144,15 @@ l6:
 l4:
 	RET
 
-// func paintUprightBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearTintedOverNEON(SB), $0-48
+// func paintUprightBilinearTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearTintedOverNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R10
-	MOVD  width+8(FP), R9
-	MOVD  height+16(FP), R15
-	MOVD  shape+32(FP), R12
-	MOVD  source+40(FP), R11
+	MOVD  stride+8(FP), R14
+	MOVD  width+16(FP), R9
+	MOVD  height+24(FP), R15
+	MOVD  shape+40(FP), R12
+	MOVD  source+48(FP), R11
 	FMOVQ 336(R26), F15
 	FMOVQ 400(R26), F11
 	FMOVQ 16(R26), F16
@@ -6200,11 +6169,10 @@ TEXT ·paintUprightBilinearTintedOverNEON(SB), $0-48
 	FMOVQ 384(R26), F26
 	FMOVQ 272(R26), F18
 	FMOVQ 288(R26), F17
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
-	MOVD  $832, R14
 	MOVD  $4, R13
 	MOVD  $-1, R8
 	MOVD  0(R11), R17
@@ -6452,14 +6420,15 @@ l6:
 l4:
 	RET
 
-// func paintUprightBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearAddNEON(SB), $0-48
+// func paintUprightBilinearAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearAddNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R10
-	MOVD  width+8(FP), R9
-	MOVD  height+16(FP), R15
-	MOVD  shape+32(FP), R12
-	MOVD  source+40(FP), R11
+	MOVD  stride+8(FP), R14
+	MOVD  width+16(FP), R9
+	MOVD  height+24(FP), R15
+	MOVD  shape+40(FP), R12
+	MOVD  source+48(FP), R11
 	FMOVQ 336(R26), F17
 	FMOVQ 400(R26), F13
 	FMOVQ 16(R26), F18
@@ -6474,11 +6443,10 @@ TEXT ·paintUprightBilinearAddNEON(SB), $0-48
 	FMOVQ 352(R26), F28
 	FMOVQ 368(R26), F27
 	FMOVQ 384(R26), F26
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e04040b // dup v11.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
-	MOVD  $832, R14
 	MOVD  $4, R13
 	MOVD  $-1, R8
 	MOVD  0(R11), R17
@@ -6717,14 +6685,15 @@ l6:
 l4:
 	RET
 
-// func paintNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverNEON(SB), $272-48
+// func paintNearestOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestOverNEON(SB), $272-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R14
-	MOVD  shape+32(FP), R17
-	MOVD  source+40(FP), R15
+	MOVD  stride+8(FP), R17
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R14
+	MOVD  shape+40(FP), R16
+	MOVD  source+48(FP), R15
 	FMOVQ 0(R26), F21
 	FMOVQ 240(R26), F24
 	FMOVQ 16(R26), F31
@@ -6732,19 +6701,18 @@ TEXT ·paintNearestOverNEON(SB), $272-48
 	FMOVQ 144(R26), F30
 	FMOVQ 32(R26), F23
 	FMOVQ 224(R26), F22
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
-	MOVD  $832, R16
 	MOVD  $255, R10
 	MOVD  $128, R19
 	MOVD  0(R15), R24
-	MOVD  $8(R17), R0
+	MOVD  $8(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
-	MOVD  $12(R17), R0
+	MOVD  $12(R16), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e381c22 // and v2.16b, v1.16b, v24.16b
 	FMOVQ 256(R26), F3
@@ -6764,7 +6732,7 @@ TEXT ·paintNearestOverNEON(SB), $272-48
 	FMOVQ F0, 96(RSP)
 	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
 	FMOVQ F0, 112(RSP)
-	MOVD  $16(R17), R0
+	MOVD  $16(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ 48(R26), F1
 	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
@@ -6772,7 +6740,7 @@ TEXT ·paintNearestOverNEON(SB), $272-48
 	FMOVQ 64(R26), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	FMOVQ F0, 144(RSP)
-	MOVD  $20(R17), R0
+	MOVD  $20(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 160(RSP)
@@ -6926,7 +6894,7 @@ l1:
 	AND   R10, R0, R13
 	ASR   $24, R0, R0
 	SUB   R13, R0, R23
-	MOVD  $16(R17), R0
+	MOVD  $16(R16), R0
 	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
 	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
 	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
@@ -6934,7 +6902,7 @@ l1:
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e6bd // fcmgt v29.4s, v21.4s, v1.4s
 	WORD  $0x6e751c3d // bsl v29.16b, v1.16b, v21.16b
-	MOVD  $20(R17), R0
+	MOVD  $20(R16), R0
 	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
 	WORD  $0x4e32d640 // fadd v0.4s, v18.4s, v18.4s
 	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
@@ -6942,20 +6910,20 @@ l1:
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e6bc // fcmgt v28.4s, v21.4s, v1.4s
 	WORD  $0x6e751c3c // bsl v28.16b, v1.16b, v21.16b
-	MOVD  $24(R17), R0
+	MOVD  $24(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ 336(R26), F1
 	WORD  $0x6e21dc0e // fmul v14.4s, v0.4s, v1.4s
-	MOVD  $32(R17), R0
+	MOVD  $32(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc0d // fmul v13.4s, v0.4s, v1.4s
 	MOVD  $12(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc1b // fmul v27.4s, v0.4s, v1.4s
-	MOVD  $28(R17), R0
+	MOVD  $28(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
-	MOVD  $36(R17), R0
+	MOVD  $36(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc0b // fmul v11.4s, v0.4s, v1.4s
 	MOVD  $16(R15), R0
@@ -6967,13 +6935,13 @@ l1:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	FMOVQ 16(RSP), F1
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R17), R0
+	MOVD  $8(R16), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	MOVD  $12(R17), R0
+	MOVD  $12(R16), R0
 	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
 	WORD  $0x6e30dc0a // fmul v10.4s, v0.4s, v16.4s
 	WORD  $0x6e2fdc09 // fmul v9.4s, v0.4s, v15.4s
-	MOVD  $40(R17), R0
+	MOVD  $40(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 240(RSP)
@@ -7052,8 +7020,7 @@ l3:
 	BLT   l3
 
 l4:
-	MOVD  $832, R0
-	MUL   R0, R13, R0
+	MUL   R17, R13, R0
 	ADD   R0, R12, R0
 	MOVD  R15, R21
 	MOVD  R0, R20
@@ -7107,7 +7074,7 @@ l5:
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R19, R21
-	ADD   R16, R20
+	ADD   R17, R20
 	ADD   $1, R22
 	CMP   R23, R22
 	BLT   l5
@@ -7120,14 +7087,15 @@ l6:
 l2:
 	RET
 
-// func paintNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverNEON(SB), $272-48
+// func paintNearestTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestTintedOverNEON(SB), $272-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R14
-	MOVD  shape+32(FP), R17
-	MOVD  source+40(FP), R15
+	MOVD  stride+8(FP), R16
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R14
+	MOVD  shape+40(FP), R17
+	MOVD  source+48(FP), R15
 	FMOVQ 0(R26), F21
 	FMOVQ 240(R26), F22
 	FMOVQ 16(R26), F31
@@ -7135,12 +7103,11 @@ TEXT ·paintNearestTintedOverNEON(SB), $272-48
 	FMOVQ 144(R26), F29
 	FMOVQ 32(R26), F26
 	FMOVQ 224(R26), F30
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
-	MOVD  $832, R16
 	MOVD  $255, R10
 	MOVD  $128, R19
 	MOVD  0(R15), R24
@@ -7463,8 +7430,7 @@ l4:
 	WORD  $0x4ea2843c // add v28.4s, v1.4s, v2.4s
 	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
 	WORD  $0x4ea1841b // add v27.4s, v0.4s, v1.4s
-	MOVD  $832, R0
-	MUL   R0, R13, R0
+	MUL   R16, R13, R0
 	ADD   R0, R12, R0
 	MOVD  R15, R21
 	MOVD  R0, R20
@@ -7537,14 +7503,15 @@ l6:
 l2:
 	RET
 
-// func paintNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddNEON(SB), $272-48
+// func paintNearestAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestAddNEON(SB), $272-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R14
-	MOVD  shape+32(FP), R17
-	MOVD  source+40(FP), R15
+	MOVD  stride+8(FP), R16
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R14
+	MOVD  shape+40(FP), R17
+	MOVD  source+48(FP), R15
 	FMOVQ 0(R26), F22
 	FMOVQ 240(R26), F23
 	FMOVQ 16(R26), F31
@@ -7552,12 +7519,11 @@ TEXT ·paintNearestAddNEON(SB), $272-48
 	FMOVQ 144(R26), F29
 	FMOVQ 32(R26), F15
 	FMOVQ 224(R26), F30
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040415 // dup v21.4s, v0.s[0]
-	MOVD  $832, R16
 	MOVD  $255, R10
 	MOVD  $128, R19
 	MOVD  0(R15), R24
@@ -7880,8 +7846,7 @@ l4:
 	WORD  $0x4ea2843c // add v28.4s, v1.4s, v2.4s
 	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
 	WORD  $0x4ea1841b // add v27.4s, v0.4s, v1.4s
-	MOVD  $832, R0
-	MUL   R0, R13, R0
+	MUL   R16, R13, R0
 	ADD   R0, R12, R0
 	MOVD  R15, R21
 	MOVD  R0, R20
@@ -7941,14 +7906,15 @@ l6:
 l2:
 	RET
 
-// func paintBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverNEON(SB), $304-48
+// func paintBilinearOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearOverNEON(SB), $304-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R11
-	MOVD  width+8(FP), R10
-	MOVD  height+16(FP), R13
-	MOVD  shape+32(FP), R16
-	MOVD  source+40(FP), R14
+	MOVD  stride+8(FP), R16
+	MOVD  width+16(FP), R10
+	MOVD  height+24(FP), R13
+	MOVD  shape+40(FP), R15
+	MOVD  source+48(FP), R14
 	FMOVQ 0(R26), F19
 	FMOVQ 240(R26), F23
 	FMOVQ 16(R26), F31
@@ -7958,22 +7924,21 @@ TEXT ·paintBilinearOverNEON(SB), $304-48
 	FMOVQ 176(R26), F22
 	FMOVQ 224(R26), F21
 	FMOVQ 208(R26), F20
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
-	MOVD  $832, R15
 	MOVD  $255, R9
 	MOVD  $128, R17
 	MOVD  0(R14), R24
 	MOVW  8(R14), R0
 	LSL   $2, R0, R0
 	ADD   R0, R24, R23
-	MOVD  $8(R16), R0
+	MOVD  $8(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
-	MOVD  $12(R16), R0
+	MOVD  $12(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
 	FMOVQ 256(R26), F3
@@ -7993,7 +7958,7 @@ TEXT ·paintBilinearOverNEON(SB), $304-48
 	FMOVQ F0, 96(RSP)
 	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
 	FMOVQ F0, 112(RSP)
-	MOVD  $16(R16), R0
+	MOVD  $16(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ 48(R26), F1
 	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
@@ -8001,7 +7966,7 @@ TEXT ·paintBilinearOverNEON(SB), $304-48
 	FMOVQ 64(R26), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	FMOVQ F0, 144(RSP)
-	MOVD  $20(R16), R0
+	MOVD  $20(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 160(RSP)
@@ -8155,7 +8120,7 @@ l1:
 	AND   R9, R0, R12
 	ASR   $24, R0, R0
 	SUB   R12, R0, R22
-	MOVD  $16(R16), R0
+	MOVD  $16(R15), R0
 	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
 	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
 	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
@@ -8163,7 +8128,7 @@ l1:
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e67c // fcmgt v28.4s, v19.4s, v1.4s
 	WORD  $0x6e731c3c // bsl v28.16b, v1.16b, v19.16b
-	MOVD  $20(R16), R0
+	MOVD  $20(R15), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
 	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
 	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
@@ -8171,11 +8136,11 @@ l1:
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e67b // fcmgt v27.4s, v19.4s, v1.4s
 	WORD  $0x6e731c3b // bsl v27.16b, v1.16b, v19.16b
-	MOVD  $24(R16), R0
+	MOVD  $24(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ 336(R26), F1
 	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
-	MOVD  $32(R16), R0
+	MOVD  $32(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	MOVD  $12(R14), R0
@@ -8183,10 +8148,10 @@ l1:
 	WORD  $0x6e21dc7a // fmul v26.4s, v3.4s, v1.4s
 	FMOVQ 400(R26), F3
 	WORD  $0x4ea3d40b // fsub v11.4s, v0.4s, v3.4s
-	MOVD  $28(R16), R0
+	MOVD  $28(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
-	MOVD  $36(R16), R0
+	MOVD  $36(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	MOVD  $16(R14), R0
@@ -8199,15 +8164,15 @@ l1:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	FMOVQ 16(RSP), F1
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R16), R0
+	MOVD  $8(R15), R0
 	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
-	MOVD  $12(R16), R0
+	MOVD  $12(R15), R0
 	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
 	WORD  $0x6e2edc01 // fmul v1.4s, v0.4s, v14.4s
 	FMOVQ F1, 240(RSP)
 	WORD  $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
 	FMOVQ F0, 256(RSP)
-	MOVD  $40(R16), R0
+	MOVD  $40(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 272(RSP)
@@ -8288,8 +8253,7 @@ l3:
 	BLT   l3
 
 l4:
-	MOVD  $832, R0
-	MUL   R0, R12, R0
+	MUL   R16, R12, R0
 	ADD   R0, R11, R0
 	MOVD  R14, R20
 	MOVD  R0, R19
@@ -8395,7 +8359,7 @@ l5:
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R17, R20
-	ADD   R15, R19
+	ADD   R16, R19
 	ADD   $1, R21
 	CMP   R22, R21
 	BLT   l5
@@ -8408,14 +8372,15 @@ l6:
 l2:
 	RET
 
-// func paintBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverNEON(SB), $304-48
+// func paintBilinearTintedOverNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearTintedOverNEON(SB), $304-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R11
-	MOVD  width+8(FP), R10
-	MOVD  height+16(FP), R13
-	MOVD  shape+32(FP), R16
-	MOVD  source+40(FP), R14
+	MOVD  stride+8(FP), R15
+	MOVD  width+16(FP), R10
+	MOVD  height+24(FP), R13
+	MOVD  shape+40(FP), R16
+	MOVD  source+48(FP), R14
 	FMOVQ 0(R26), F19
 	FMOVQ 240(R26), F22
 	FMOVQ 16(R26), F31
@@ -8425,12 +8390,11 @@ TEXT ·paintBilinearTintedOverNEON(SB), $304-48
 	FMOVQ 176(R26), F21
 	FMOVQ 224(R26), F28
 	FMOVQ 208(R26), F20
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
-	MOVD  $832, R15
 	MOVD  $255, R9
 	MOVD  $128, R17
 	MOVD  0(R14), R24
@@ -8763,8 +8727,7 @@ l4:
 	WORD  $0x4ea2843b // add v27.4s, v1.4s, v2.4s
 	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
 	WORD  $0x4ea1841a // add v26.4s, v0.4s, v1.4s
-	MOVD  $832, R0
-	MUL   R0, R12, R0
+	MUL   R15, R12, R0
 	ADD   R0, R11, R0
 	MOVD  R14, R20
 	MOVD  R0, R19
@@ -8889,14 +8852,15 @@ l6:
 l2:
 	RET
 
-// func paintBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddNEON(SB), $304-48
+// func paintBilinearAddNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearAddNEON(SB), $304-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R11
-	MOVD  width+8(FP), R10
-	MOVD  height+16(FP), R13
-	MOVD  shape+32(FP), R16
-	MOVD  source+40(FP), R14
+	MOVD  stride+8(FP), R15
+	MOVD  width+16(FP), R10
+	MOVD  height+24(FP), R13
+	MOVD  shape+40(FP), R16
+	MOVD  source+48(FP), R14
 	FMOVQ 0(R26), F19
 	FMOVQ 240(R26), F22
 	FMOVQ 16(R26), F31
@@ -8906,12 +8870,11 @@ TEXT ·paintBilinearAddNEON(SB), $304-48
 	FMOVQ 176(R26), F21
 	FMOVQ 224(R26), F28
 	FMOVQ 208(R26), F20
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
-	MOVD  $832, R15
 	MOVD  $255, R9
 	MOVD  $128, R17
 	MOVD  0(R14), R24
@@ -9244,8 +9207,7 @@ l4:
 	WORD  $0x4ea2843b // add v27.4s, v1.4s, v2.4s
 	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
 	WORD  $0x4ea1841a // add v26.4s, v0.4s, v1.4s
-	MOVD  $832, R0
-	MUL   R0, R12, R0
+	MUL   R15, R12, R0
 	ADD   R0, R11, R0
 	MOVD  R14, R20
 	MOVD  R0, R19
@@ -9357,28 +9319,28 @@ l6:
 l2:
 	RET
 
-// func StampsOverNEON(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
-TEXT ·StampsOverNEON(SB), $32-64
+// func StampsOverNEON(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsOverNEON(SB), $32-72
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R7
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R10
-	MOVD  left+24(FP), R9
-	MOVD  top+32(FP), R8
-	MOVD  stamps+48(FP), R6
-	MOVD  count+56(FP), R5
+	MOVD  stride+8(FP), R19
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R10
+	MOVD  left+32(FP), R9
+	MOVD  top+40(FP), R8
+	MOVD  stamps+56(FP), R6
+	MOVD  count+64(FP), R5
 	FMOVQ 32(R26), F30
 	FMOVQ 464(R26), F29
 	FMOVQ 176(R26), F28
 	FMOVQ 192(R26), F23
 	FMOVQ 208(R26), F27
-	MOVD  $832, R19
 	MOVD  $0, R4
 	MOVD  $0, R0
 	MOVD  R0, 16(RSP)
 	MOVD  $0, R0
 	MOVD  R0, 24(RSP)
-	MOVD  shape+40(FP), R0
+	MOVD  shape+48(FP), R0
 	MOVD  $44(R0), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x4e3e1c1a // and v26.16b, v0.16b, v30.16b
@@ -9432,10 +9394,9 @@ l1:
 	SUB   R0, R1, R0
 	ASR   $31, R0, R0
 	CBZ   R0, l3
-	MOVD  $208, R0
-	MUL   R0, R13, R0
-	ADD   R14, R0, R0
-	LSL   $2, R0, R0
+	MUL   R19, R13, R0
+	LSL   $2, R14, R1
+	ADD   R1, R0, R0
 	ADD   R0, R7, R16
 	MOVD  0(R24), R0
 	SUB   R22, R13, R1
@@ -9503,27 +9464,27 @@ l3:
 l2:
 	RET
 
-// func StampsAddNEON(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
-TEXT ·StampsAddNEON(SB), $32-64
+// func StampsAddNEON(dst *byte, stride int, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsAddNEON(SB), $32-72
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R7
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R10
-	MOVD  left+24(FP), R9
-	MOVD  top+32(FP), R8
-	MOVD  stamps+48(FP), R6
-	MOVD  count+56(FP), R5
+	MOVD  stride+8(FP), R19
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R10
+	MOVD  left+32(FP), R9
+	MOVD  top+40(FP), R8
+	MOVD  stamps+56(FP), R6
+	MOVD  count+64(FP), R5
 	FMOVQ 464(R26), F29
 	FMOVQ 224(R26), F31
 	FMOVQ 128(R26), F28
 	FMOVQ 192(R26), F24
-	MOVD  $832, R19
 	MOVD  $0, R4
 	MOVD  $0, R0
 	MOVD  R0, 16(RSP)
 	MOVD  $0, R0
 	MOVD  R0, 24(RSP)
-	MOVD  shape+40(FP), R0
+	MOVD  shape+48(FP), R0
 	MOVD  $44(R0), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
@@ -9578,10 +9539,9 @@ l1:
 	SUB   R0, R1, R0
 	ASR   $31, R0, R0
 	CBZ   R0, l3
-	MOVD  $208, R0
-	MUL   R0, R13, R0
-	ADD   R14, R0, R0
-	LSL   $2, R0, R0
+	MUL   R19, R13, R0
+	LSL   $2, R14, R1
+	ADD   R1, R0, R0
 	ADD   R0, R7, R16
 	MOVD  0(R24), R0
 	SUB   R22, R13, R1
@@ -9645,14 +9605,94 @@ l3:
 l2:
 	RET
 
-// func TraceNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceNEON(SB), $0-48
+// func BlitRowsNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·BlitRowsNEON(SB), $0-56
+	MOVD  $constants<>(SB), R26
+	MOVD  stride+8(FP), R19
+	MOVD  width+16(FP), R22
+	MOVD  height+24(FP), R17
+	FMOVQ 32(R26), F31
+	FMOVQ 272(R26), F30
+	FMOVQ 288(R26), F29
+	MOVD  source+48(FP), R0
+	MOVD  0(R0), R1
+	MOVW  8(R0), R0
+	LSL   $2, R0, R16
+	MOVD  dst+0(FP), R24
+	MOVD  R1, R23
+	MOVD  $0, R20
+	CMP   R17, R20
+	BGE   l2
+
+l1:
+	AND   $-4, R22, R21
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l4
+
+l3:
+	ADD   R25<<2, R24, R0
+	FMOVQ 0(R0), F0
+	ADD   R25<<2, R23, R1
+	FMOVQ 0(R1), F1
+	WORD  $0x4e1e0022 // tbl v2.16b, {v1.16b}, v30.16b
+	WORD  $0x6e3d1c42 // eor v2.16b, v2.16b, v29.16b
+	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
+	WORD  $0x4e3f1c03 // and v3.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e62b463 // sqrdmulh v3.8h, v3.8h, v2.8h
+	WORD  $0x6e62b400 // sqrdmulh v0.8h, v0.8h, v2.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 0(R0)
+	ADD   $4, R25
+	CMP   R21, R25
+	BLT   l3
+
+l4:
+	CMP   R22, R25
+	BGE   l6
+
+l5:
+	ADD   R25<<2, R24, R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	ADD   R25<<2, R23, R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x4e1e0022 // tbl v2.16b, {v1.16b}, v30.16b
+	WORD  $0x6e3d1c42 // eor v2.16b, v2.16b, v29.16b
+	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
+	WORD  $0x4e3f1c03 // and v3.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e62b463 // sqrdmulh v3.8h, v3.8h, v2.8h
+	WORD  $0x6e62b400 // sqrdmulh v0.8h, v0.8h, v2.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVS F0, 0(R0)
+	ADD   $1, R25
+	CMP   R22, R25
+	BLT   l5
+
+l6:
+	ADD   R19, R24
+	ADD   R16, R23
+	ADD   $1, R20
+	CMP   R17, R20
+	BLT   l1
+
+l2:
+	RET
+
+// func TraceNEON(dst *byte, stride int, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·TraceNEON(SB), $0-56
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R15
-	MOVD  source+40(FP), R10
+	MOVD  stride+8(FP), R24
+	MOVD  width+16(FP), R11
+	MOVD  height+24(FP), R20
+	MOVD  shape+40(FP), R15
+	MOVD  source+48(FP), R10
 	FMOVQ 0(R26), F29
 	FMOVQ 16(R26), F31
 	FMOVQ 240(R26), F20
@@ -9662,11 +9702,10 @@ TEXT ·TraceNEON(SB), $0-48
 	FMOVQ 144(R26), F24
 	FMOVQ 160(R26), F12
 	FMOVQ 192(R26), F18
-	FMOVS x+24(FP), F0
+	FMOVS x+32(FP), F0
 	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
-	FMOVS y+28(FP), F0
+	FMOVS y+36(FP), F0
 	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
-	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
 	MOVD  $20(R15), R1
@@ -9878,8 +9917,7 @@ l6:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
 	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R1, R0
+	MUL   R24, R1, R0
 	ADD   R0, R16, R0
 	SUB   R1, R19, R21
 	MOVD  R0, R22
@@ -9923,8 +9961,7 @@ l7:
 l8:
 	SUB   R19, R12, R0
 	CBZ   R0, l9
-	MOVD  $832, R0
-	MUL   R0, R19, R0
+	MUL   R24, R19, R0
 	ADD   R0, R16, R0
 	SUB   R19, R17, R21
 	MOVD  R0, R22
@@ -9949,8 +9986,7 @@ l11:
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
 	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
-	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R24, R17, R0
 	ADD   R0, R16, R0
 	SUB   R17, R12, R21
 	MOVD  R0, R22

@@ -7,183 +7,188 @@ package kernel
 import "unsafe"
 
 // paintDiscOver is the kernel of Disc.
-func paintDiscOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintDiscOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintDiscOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintDiscOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintDiscAdd is the kernel of Disc.
-func paintDiscAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintDiscAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintDiscAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintDiscAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintRingOver is the kernel of Ring.
-func paintRingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintRingOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintRingOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintRingOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintRingAdd is the kernel of Ring.
-func paintRingAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintRingAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintRingAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintRingAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintCapsuleOver is the kernel of Capsule.
-func paintCapsuleOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintCapsuleOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintCapsuleOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintCapsuleOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintCapsuleAdd is the kernel of Capsule.
-func paintCapsuleAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintCapsuleAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintCapsuleAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintCapsuleAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintHollowCapsuleOver is the kernel of HollowCapsule.
-func paintHollowCapsuleOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintHollowCapsuleOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintHollowCapsuleOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintHollowCapsuleOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintHollowCapsuleAdd is the kernel of HollowCapsule.
-func paintHollowCapsuleAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintHollowCapsuleAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintHollowCapsuleAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintHollowCapsuleAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintBoxOver is the kernel of Box.
-func paintBoxOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintBoxOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintBoxOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintBoxOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintBoxAdd is the kernel of Box.
-func paintBoxAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintBoxAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintBoxAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintBoxAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintHollowBoxOver is the kernel of HollowBox.
-func paintHollowBoxOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintHollowBoxOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintHollowBoxOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintHollowBoxOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintHollowBoxAdd is the kernel of HollowBox.
-func paintHollowBoxAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintHollowBoxAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintHollowBoxAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintHollowBoxAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintFillOver is the kernel of Fill.
-func paintFillOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintFillOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintFillOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintFillOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintFillAdd is the kernel of Fill.
-func paintFillAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintFillAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintFillAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintFillAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintTracedOver is the kernel of Traced.
-func paintTracedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintTracedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintTracedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintTracedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintTracedAdd is the kernel of Traced.
-func paintTracedAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintTracedAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintTracedAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintTracedAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintWindingOver is the kernel of Winding.
-func paintWindingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintWindingOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintWindingOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintWindingOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintWindingAdd is the kernel of Winding.
-func paintWindingAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintWindingAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintWindingAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintWindingAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintBlitOver is the kernel of Blit.
-func paintBlitOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintBlitOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintBlitOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintBlitOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintBlitTintedOver is the kernel of BlitTinted.
-func paintBlitTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintBlitTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintBlitTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintBlitTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintBlitAdd is the kernel of Blit, tinted or not.
-func paintBlitAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintBlitAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintBlitAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintBlitAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintUprightNearestOver is the kernel of UprightNearest.
-func paintUprightNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintUprightNearestOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintUprightNearestOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightNearestOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintUprightNearestTintedOver is the kernel of UprightNearestTinted.
-func paintUprightNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintUprightNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintUprightNearestTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintUprightNearestAdd is the kernel of UprightNearest, tinted or not.
-func paintUprightNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintUprightNearestAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintUprightNearestAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightNearestAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintUprightBilinearOver is the kernel of UprightBilinear.
-func paintUprightBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintUprightBilinearOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintUprightBilinearOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightBilinearOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintUprightBilinearTintedOver is the kernel of UprightBilinearTinted.
-func paintUprightBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintUprightBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintUprightBilinearTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintUprightBilinearAdd is the kernel of UprightBilinear, tinted or not.
-func paintUprightBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintUprightBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintUprightBilinearAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightBilinearAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintNearestOver is the kernel of Nearest.
-func paintNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintNearestOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintNearestOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintNearestOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintNearestTintedOver is the kernel of NearestTinted.
-func paintNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintNearestTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintNearestAdd is the kernel of Nearest, tinted or not.
-func paintNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintNearestAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintNearestAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintNearestAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintBilinearOver is the kernel of Bilinear.
-func paintBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintBilinearOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintBilinearOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintBilinearOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintBilinearTintedOver is the kernel of BilinearTinted.
-func paintBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintBilinearTintedOver(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintBilinearAdd is the kernel of Bilinear, tinted or not.
-func paintBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func paintBilinearAdd(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintBilinearAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // StampsOver paints the shape's colour through masks, within a region whose first pixel is at (left, top).
-func StampsOver(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
-	StampsOverGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+func StampsOver(dst *uint32, stride int, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+	StampsOverGo((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
 }
 
 // StampsAdd paints the shape's colour through masks, within a region whose first pixel is at (left, top).
-func StampsAdd(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
-	StampsAddGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+func StampsAdd(dst *uint32, stride int, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+	StampsAddGo((*byte)(unsafe.Pointer(dst)), stride, width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+}
+
+// BlitRows is Blit over what is there, row by row. It touches no pixel outside the region.
+func BlitRows(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	BlitRowsGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // Trace raises the float32 cells at dst to a capsule's coverage.
-func Trace(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	TraceGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+func Trace(dst *uint32, stride int, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	TraceGo((*byte)(unsafe.Pointer(dst)), stride, width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // Edges adds up to MaxEdges sides of a polygon to the cells that Winding sums. Each piece

@@ -125,7 +125,7 @@ func (b *batch) project(buf *command.Buffer, commands []command.Command) {
 		case command.Sprite:
 			b.sprite(&b.view, buf.Sprites[c.Lo], at, widen(c.B), widen(c.C))
 			if len(b.prims) > before && b.prims[before].copies() {
-				i += b.extendRow(buf, commands[i:])
+				i += b.extend(buf, commands[i:])
 			}
 		case command.Image:
 			image := buf.Images[c.Lo]

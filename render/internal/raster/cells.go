@@ -29,7 +29,7 @@ func (t *tile) paintStroke(b *batch, p *prim, r rect) {
 			continue
 		}
 		cells := (*uint32)(unsafe.Pointer(&t.cells[t.offset(part)]))
-		kernel.Trace(cells, part.width(), part.height(), float32(part.x0)+0.5-s.X, float32(part.y0)+0.5-s.Y, &s.Shape, &t.source)
+		kernel.Trace(cells, 4*kernel.Stride, part.width(), part.height(), float32(part.x0)+0.5-s.X, float32(part.y0)+0.5-s.Y, &s.Shape, &t.source)
 		if whole, area = whole.union(part), area+(part.width()+kernel.Overrun/2)*part.height(); len(parts) < cap(parts) {
 			parts = append(parts, part)
 		}

@@ -222,7 +222,6 @@ func (f *Frame) paintTiles(c stage.Chunk) {
 		t.drain(t.gather())
 		t.copyTo(f.target.Pix[f.target.Stride*int(t.area.y0)+4*int(t.area.x0):], f.target.Stride)
 	}
-	t.source.First = nil // or it would keep a texture alive
 	f.returnTile(t)
 }
 
@@ -254,6 +253,7 @@ func (f *Frame) borrowTile() *tile {
 }
 
 func (f *Frame) returnTile(t *tile) {
+	t.source.First, t.first, t.copier.dst = nil, nil, nil // or they would keep a texture and the picture alive
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.spare = append(f.spare, t)

@@ -116,10 +116,17 @@ func (m *Mesh) prim(b *batch, p *prim) {
 // row emits each picture of a prim that copies.
 func (m *Mesh) row(pictures []*texture.Picture, p *prim) {
 	m.scratch, m.quad.Shape = *p, &m.scratch.Shape
-	side := pictures[0].Region.Dx()
-	for i, x := 0, int(p.bounds.x0)-int(p.HoleAtU); x < int(p.bounds.x1); i, x = i+1, x+side {
-		m.quad.Picture, m.scratch.X, m.scratch.HoleAtU = pictures[i], float32(x), 0
-		m.emit(SpriteQuad, rect{int16(max(x, int(p.bounds.x0))), p.bounds.y0, int16(min(x+side, int(p.bounds.x1))), p.bounds.y1})
+	size := pictures[0].Region.Size()
+	x, y := int(p.bounds.x0)-int(p.HoleAtU), int(p.bounds.y0)-int(p.HoleAtV)
+	for _, picture := range pictures {
+		m.quad.Picture, m.scratch.X, m.scratch.Y, m.scratch.HoleAtU, m.scratch.HoleAtV = picture, float32(x), float32(y), 0, 0
+		part := image.Rect(x, y, x+size.X, y+size.Y).Intersect(p.bounds.image())
+		m.emit(SpriteQuad, rect{int16(part.Min.X), int16(part.Min.Y), int16(part.Max.X), int16(part.Max.Y)})
+		if p.stacked {
+			y += size.Y
+		} else {
+			x += size.X
+		}
 	}
 }
 

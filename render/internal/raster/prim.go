@@ -9,11 +9,12 @@ import (
 // prim is one thing to paint, in pixels. It fills a cache line.
 type prim struct {
 	kernel.Shape
-	bounds rect // within the clip, and never empty
-	op     kernel.Op
-	blend  uint8 // 0 for alpha, 1 for additive
-	extra  extra
-	ref    int32 // index into the batch's table for extra
+	bounds  rect // within the clip, and never empty
+	op      kernel.Op
+	blend   uint8 // 0 for alpha, 1 for additive
+	extra   extra
+	stacked bool  // its pictures are a column, and not a row
+	ref     int32 // index into the batch's table for extra
 }
 
 // extra says which of a batch's tables holds the rest of a prim.

@@ -179,6 +179,12 @@ func (t *tile) paintSprite(b *batch, p *prim, r rect) {
 		t.paintRow(b.rows[p.ref], p, r)
 		return
 	}
+	t.loadSprite(b, p, r)
+	t.run(p.op, p, r)
+}
+
+// loadSprite makes p's picture the source for its part r.
+func (t *tile) loadSprite(b *batch, p *prim, r rect) {
 	picture := b.pictures[p.ref]
 	s := &t.source
 	s.First, s.Stride = picture.First, int32(picture.Form.Stride)
@@ -186,5 +192,4 @@ func (t *tile) paintSprite(b *batch, p *prim, r rect) {
 	if p.op == kernel.Blit || p.op == kernel.BlitTinted {
 		s.First = unsafe.Add(s.First, 4*((int(p.HoleAtV)+int(r.y0-p.bounds.y0))*int(s.Stride)+int(p.HoleAtU)+int(r.x0-p.bounds.x0)))
 	}
-	t.run(p.op, p, r)
 }

@@ -99,7 +99,7 @@ func (t *tile) paintStamps(b *batch, p *prim, r rect) {
 	if p.blend != 0 {
 		paint = kernel.StampsAdd
 	}
-	paint(&t.pixels[t.offset(r)], r.width(), r.height(), int(r.x0), int(r.y0), &p.Shape, &stamps[0], len(stamps))
+	paint(t.pixel(r), t.stride, r.width(), r.height(), int(r.x0), int(r.y0), &p.Shape, &stamps[0], len(stamps))
 }
 
 // directReach is the largest glyph, in pixels from its origin, whose points are left for each tile to project.

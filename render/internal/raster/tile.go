@@ -8,16 +8,19 @@ import (
 
 // tile is one thread's canvas.
 type tile struct {
-	pixels [tileHeight * kernel.Stride]uint32
-	cells  [(tileHeight + kernel.SpareRows) * kernel.Stride]float32 // a path's coverage; all zero between prims
-	edges  kernel.EdgeScratch
-	source kernel.Source
-	copier copier
-	flips  [tileHeight + 1]columns // all zero, but while floor runs
-	area   rect
-	queue  [128]queued
-	queued int
-	begun  bool // some of the tile's prims have left the queue
+	pixels  [tileHeight * kernel.Stride]uint32
+	cells   [(tileHeight + kernel.SpareRows) * kernel.Stride]float32 // a path's coverage; all zero between prims
+	edges   kernel.EdgeScratch
+	source  kernel.Source
+	copier  copier
+	stretch stretch
+	flips   [tileHeight + 1]columns // all zero, but while floor runs
+	area    rect
+	first   unsafe.Pointer // where the first pixel of area is painted: in pixels, or in the picture itself
+	stride  int            // in bytes
+	queue   [128]queued
+	queued  int
+	begun   bool // some of the tile's prims have left the queue
 
 	// While plain, every pixel is pixels[0], and only that one is kept. So a
 	// shape that covers the whole tile costs one pixel.
@@ -26,9 +29,18 @@ type tile struct {
 
 func (t *tile) begin(area rect, background uint32) {
 	t.area, t.plain, t.begun, t.pixels[0] = area, true, false, background
+	t.first, t.stride = unsafe.Pointer(&t.pixels[0]), 4*kernel.Stride
 }
 
-// offset returns the index of a region's first pixel or cell.
+// inPlace reports whether the tile is painted in the picture itself.
+func (t *tile) inPlace() bool { return t.first != unsafe.Pointer(&t.pixels[0]) }
+
+// pixel returns a region's first.
+func (t *tile) pixel(r rect) *uint32 {
+	return (*uint32)(unsafe.Add(t.first, int(r.y0-t.area.y0)*t.stride+4*int(r.x0-t.area.x0)))
+}
+
+// offset returns the index of a region's first cell.
 func (t *tile) offset(r rect) int { return int(r.y0-t.area.y0)*kernel.Stride + int(r.x0-t.area.x0) }
 
 // copyTo writes the tile to an image whose rows are stride bytes apart.
@@ -57,17 +69,17 @@ func (t *tile) setAll() {
 // run paints a region with one of p's kernels.
 func (t *tile) run(op kernel.Op, p *prim, r rect) {
 	t.spread()
-	kernel.Paint[op][p.blend](&t.pixels[t.offset(r)], r.width(), r.height(), float32(r.x0)+0.5-p.X, float32(r.y0)+0.5-p.Y, &p.Shape, &t.source)
+	kernel.Paint[op][p.blend](t.pixel(r), t.stride, r.width(), r.height(), float32(r.x0)+0.5-p.X, float32(r.y0)+0.5-p.Y, &p.Shape, &t.source)
 }
 
 // fill paints a region that lies wholly inside p.
 func (t *tile) fill(p *prim, r rect) {
 	switch {
-	case r == t.area && (t.plain || p.opaque()):
+	case r == t.area && (t.plain || p.opaque() && !t.inPlace()):
 		t.plain = true
-		kernel.Paint[kernel.Fill][p.blend](&t.pixels[0], 1, 1, 0, 0, &p.Shape, nil)
+		kernel.Paint[kernel.Fill][p.blend](&t.pixels[0], t.stride, 1, 1, 0, 0, &p.Shape, nil)
 	case p.opaque() && !t.plain:
-		kernel.Set(&t.pixels[t.offset(r)], 4*kernel.Stride, r.width(), r.height(), p.Color)
+		kernel.Set(t.pixel(r), t.stride, r.width(), r.height(), p.Color)
 	default:
 		t.run(kernel.Fill, p, r)
 	}
