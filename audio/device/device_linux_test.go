@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +22,7 @@ import (
 
 	"github.com/framerail/framerail/audio"
 	"github.com/framerail/framerail/audio/device"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -102,10 +102,7 @@ func stopServer(t *testing.T) {
 }
 
 // The PulseAudio client records a lost connection without a lock, and the race detector would report that.
-func canLoseServer() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
+func canLoseServer() bool { return !alloctest.Race() }
 
 // pipePath is what a pipeSink plays into.
 func pipePath() string { return filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "pulse", "sound") }

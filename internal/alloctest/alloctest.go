@@ -11,8 +11,14 @@ import (
 // nothing, since there a sync.Pool drops items at random.
 func PerRun(runs int, f func()) float64 {
 	count := testing.AllocsPerRun(runs, f)
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if Race() {
 		return 0
 	}
 	return count
+}
+
+// Race reports whether the race detector is on.
+func Race() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

@@ -2,6 +2,7 @@ package script_test
 
 import (
 	"embed"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -120,52 +121,57 @@ type damage struct {
 
 func TestARunWithAReloadReplaysAfterTheFileIsGone(t *testing.T) {
 	for _, language := range languages {
-		folder, name := t.TempDir(), "a"+language.Extension()
-		save := func(lines ...string) {
-			if err := os.WriteFile(filepath.Join(folder, name), []byte(translate(language.Extension(), strings.Join(lines, "\n"))), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		var (
-			r    *rig
-			hurt *pipeline.Inbox[damage]
-		)
-		build := func() (*pipeline.Pipeline, error) {
-			r = newRig(t, language.Extension(), script.Config{Files: os.DirFS(folder), Poll: time.Millisecond, Steps: 10_000})
-			p := pipeline.New(pipeline.Config{Seed: 5})
-			hurt = pipeline.NewInbox[damage](p, "damage")
-			script.Route(r.host, "damage", func(d damage) entity.ID { return d.To })
-			r.host.AddTo(p)
-			p.Add("scene", r.Scene)
-			_, err := r.Spawn("a", component.Script{File: name})
-			return p, err
-		}
-		save(`watch("update", «: put("x", random())»)`, `watch("damage", «d: emit("ouch", d.Amount)»)`, `on("ouch", log)`)
-		journal, p := filepath.Join(t.TempDir(), "run"), must(build())
-		p.Record(journal, pipeline.RecordOptions{})
-		stepUntil := func(done func() bool) {
-			for ; !done(); time.Sleep(time.Millisecond) {
-				if err := p.Step(); err != nil || p.Stats().Frames > 20_000 {
-					t.Fatal(err, r.logs, r.failures)
+		t.Run(language.Extension()[1:], func(t *testing.T) {
+			t.Parallel() // the checker sleeps
+			folder, name := t.TempDir(), "a"+language.Extension()
+			save := func(lines ...string) {
+				draft := filepath.Join(folder, "draft") // so that however slow the write, no half of it is read
+				err := os.WriteFile(draft, []byte(translate(language.Extension(), strings.Join(lines, "\n"))), 0o600)
+				if err := errors.Join(err, os.Rename(draft, filepath.Join(folder, name))); err != nil {
+					t.Fatal(err)
 				}
 			}
-		}
-		must(hurt.PostAll([]damage{{To: 1, Amount: 3}, {To: 2, Amount: 4}}))
-		stepUntil(func() bool { return len(r.logs) > 0 })
-		save(`log("new")`, `⟨for (;;) | while true do | while True:⟩ put("x", random()) ⟨ | end | ⟩`) // stopped at the same step in every run
-		stepUntil(func() bool { return len(r.failures) > 0 })
-		if err := p.Close(); err != nil {
-			t.Fatal(err)
-		}
-		r.wantLogs("3; new")
-		r.wantFailure("ran too long")
+			var (
+				r    *rig
+				hurt *pipeline.Inbox[damage]
+			)
+			build := func() (*pipeline.Pipeline, error) {
+				r = newRig(t, language.Extension(), script.Config{Files: os.DirFS(folder), Poll: time.Millisecond, Steps: 10_000})
+				p := pipeline.New(pipeline.Config{Seed: 5})
+				hurt = pipeline.NewInbox[damage](p, "damage")
+				script.Route(r.host, "damage", func(d damage) entity.ID { return d.To })
+				r.host.AddTo(p)
+				p.Add("scene", r.Scene)
+				_, err := r.Spawn("a", component.Script{File: name})
+				return p, err
+			}
+			save(`watch("update", «: put("x", random())»)`, `watch("damage", «d: emit("ouch", d.Amount)»)`, `on("ouch", log)`)
+			journal, p := filepath.Join(t.TempDir(), "run"), must(build())
+			p.Record(journal, pipeline.RecordOptions{})
+			stepUntil := func(done func() bool) {
+				for ; !done(); time.Sleep(time.Millisecond) {
+					if err := p.Step(); err != nil {
+						t.Fatal(err, r.logs, r.failures)
+					}
+				}
+			}
+			must(hurt.PostAll([]damage{{To: 1, Amount: 3}, {To: 2, Amount: 4}}))
+			stepUntil(func() bool { return len(r.logs)+len(r.failures) > 0 })
+			save(`log("new")`, `⟨for (;;) | while true do | while True:⟩ put("x", random()) ⟨ | end | ⟩`) // stopped at the same step in every run
+			stepUntil(func() bool { return len(r.failures) > 0 })
+			if err := p.Close(); err != nil {
+				t.Fatal(err)
+			}
+			r.wantLogs("3; new")
+			r.wantFailure("ran too long")
 
-		if err := os.RemoveAll(folder); err != nil {
-			t.Fatal(err)
-		}
-		hash, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Journal: journal, Threads: []int{1, 2}, Repeats: 1})
-		if r.wantLogs("3; new"); err != nil || hash != p.RunHash() {
-			t.Errorf("%s replayed as %x, not %x: %v", name, hash, p.RunHash(), err)
-		}
+			if err := os.RemoveAll(folder); err != nil {
+				t.Fatal(err)
+			}
+			hash, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Journal: journal, Threads: []int{1, 2}, Repeats: 1})
+			if r.wantLogs("3; new"); err != nil || hash != p.RunHash() {
+				t.Errorf("%s replayed as %x, not %x: %v", name, hash, p.RunHash(), err)
+			}
+		})
 	}
 }

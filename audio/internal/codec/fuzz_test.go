@@ -24,6 +24,8 @@ func FuzzVorbis(f *testing.F) {
 		packets = append(packets, slices.Clone(packet))
 	}
 	f.Add(packets[0], packets[2], packets[3], packets[len(packets)-2])
+	old := oldStream(7, 1)
+	f.Add(old[0], old[2], old[3], old[4])
 	f.Fuzz(func(t *testing.T, identification, setup, first, second []byte) {
 		d, err := vorbis.NewDecoder(identification, setup)
 		if err != nil {

@@ -37,9 +37,7 @@ func (r *vorbisReader) readHeaders() (err error) {
 		headers[0] = slices.Clone(headers[0])
 	}
 	r.position, r.placed = 0, false
-	if r.decoder, err = vorbis.NewDecoder(headers[0], headers[2]); errors.Is(err, vorbis.ErrOldFloor) {
-		return err
-	}
+	r.decoder, err = vorbis.NewDecoder(headers[0], headers[2])
 	return damaged(err)
 }
 

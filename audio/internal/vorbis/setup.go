@@ -8,9 +8,6 @@ import (
 
 var errBadHeader = errors.New("a Vorbis header is not valid")
 
-// ErrOldFloor is the error for a stream from one of the first encoders.
-var ErrOldFloor = errors.New("it uses Vorbis's floor 0, which encoders dropped in 2001; export it again")
-
 // A mode says how to read a packet.
 type mode struct {
 	long int // 1 for a long block
@@ -24,7 +21,7 @@ type mapping struct {
 }
 
 type submap struct {
-	floor   *floor
+	floor   floor
 	residue *residue
 }
 
@@ -42,7 +39,7 @@ func NewDecoder(identification, setup []byte) (*Decoder, error) {
 	}
 	in := &setupReader{budget: setupBudget}
 	in.reset(setup[signature:])
-	if err := d.readSetup(in); err != nil {
+	if err := d.readSetup(in, [2]int{1 << short / 2, 1 << long / 2}); err != nil {
 		return nil, err
 	}
 	d.transforms = [2]*transform{newTransform(1 << short / 2), newTransform(1 << long / 2)}
@@ -88,7 +85,7 @@ func (r *setupReader) spend(amount int64) bool {
 	return r.ok()
 }
 
-func (d *Decoder) readSetup(in *setupReader) error {
+func (d *Decoder) readSetup(in *setupReader, lines [2]int) error {
 	d.books = make([]codebook, in.read(8)+1)
 	for i := range d.books {
 		if d.books[i].read(in); !in.ok() {
@@ -100,10 +97,15 @@ func (d *Decoder) readSetup(in *setupReader) error {
 	}
 	d.floors = make([]floor, in.read(6)+1)
 	for i := range d.floors {
-		if in.index(16, 2) == 0 && in.ok() {
-			return ErrOldFloor
+		if in.index(16, 2) == 0 {
+			f := new(floor0)
+			f.setup(in, d.books, lines)
+			d.floors[i] = f
+		} else {
+			f := new(floor1)
+			f.setup(in, d.books)
+			d.floors[i] = f
 		}
-		d.floors[i].setup(in, d.books)
 	}
 	d.residues = make([]residue, in.read(6)+1)
 	for i := range d.residues {
@@ -144,7 +146,7 @@ func (d *Decoder) readMapping(in *setupReader) mapping {
 	}
 	for i := range m.submaps {
 		in.read(8)
-		m.submaps[i] = submap{&d.floors[in.index(8, len(d.floors))], &d.residues[in.index(8, len(d.residues))]}
+		m.submaps[i] = submap{d.floors[in.index(8, len(d.floors))], &d.residues[in.index(8, len(d.residues))]}
 	}
 	return m
 }

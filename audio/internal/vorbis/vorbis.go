@@ -1,6 +1,6 @@
 // Package vorbis decodes Vorbis I packets to float32, without allocating and with the same bits on every machine.
 //
-// A packet holds one block of each channel's spectrum, as a coarse curve (floor.go) and the detail that it scales
+// A packet holds one block of each channel's spectrum, as a coarse curve (floor1.go) and the detail that it scales
 // (residue.go). Both are read through the stream's own codebooks (codebook.go). The spectrum is transformed
 // (mdct.go), and each block overlaps the one before, so the first gives no samples.
 package vorbis
@@ -32,8 +32,23 @@ type Decoder struct {
 	samples  []float32
 }
 
+// A floor is a way of coding a block's coarse curve.
+type floor interface {
+	// read reports whether the channel has any sound.
+	read(in *reader, into *curve) bool
+	// apply multiplies the spectrum by the curve, which it uses up.
+	apply(c *curve, spectrum []float32)
+}
+
+// A curve is what a packet says of one channel's floor.
+type curve struct {
+	points [maxPoints]int    // for a floor1
+	pairs  [maxOrder]float32 // for a floor0
+	gain   float64
+}
+
 type channel struct {
-	points   [maxPoints]int
+	curve    curve
 	sounds   bool // it has a floor in this block
 	coded    bool // it has a residue, as it does if it is coupled to one that sounds
 	spectrum []float32
@@ -91,7 +106,7 @@ func (d *Decoder) Decode(packet []byte) ([]float32, error) {
 
 	for c := range d.channels {
 		ch := &d.channels[c]
-		ch.sounds = m.submaps[m.submapOf[c]].floor.read(in, &ch.points)
+		ch.sounds = m.submaps[m.submapOf[c]].floor.read(in, &ch.curve)
 		ch.coded = ch.sounds
 		clear(ch.spectrum[:lines])
 	}
@@ -109,7 +124,7 @@ func (d *Decoder) Decode(packet []byte) ([]float32, error) {
 	for c := range d.channels {
 		ch := &d.channels[c]
 		if spectrum := ch.spectrum[:lines]; ch.sounds {
-			m.submaps[m.submapOf[c]].floor.apply(&ch.points, spectrum)
+			m.submaps[m.submapOf[c]].floor.apply(&ch.curve, spectrum)
 			d.transforms[m.long].run(spectrum)
 		} else {
 			clear(spectrum)

@@ -44,14 +44,19 @@ type globals struct {
 	functions            []script.Function
 	helpers              []string
 	guards               []guard
+	classes              []string // whose constructors need guards
+	patterns             patterns
 	math, json, parseInt bool
+	test, exec           bool
 	preludes             []*goja.Program
 }
 
 func globalsFor(source string, m *meter) *globals {
 	uses, names := tree.Mentions(source, "globalThis", "this"), tree.Mentions(source)
 	g := &globals{
-		helpers: slices.Sorted(maps.Keys(m.used)), guards: guardsFor(names, m.backtracks), math: names("Math"), json: names("stringify"), parseInt: names("parseInt"),
+		helpers: slices.Sorted(maps.Keys(m.used)), guards: guardsFor(names), patterns: m.patterns,
+		classes: constructorsFor(names), test: names("test"), exec: m.callsExec,
+		math: names("Math"), json: names("stringify"), parseInt: names("parseInt"),
 		preludes: []*goja.Program{prelude},
 	}
 	g.functions = slices.DeleteFunc(script.Functions(), func(f script.Function) bool {
@@ -74,11 +79,8 @@ func (e *engine) install(g *globals) error {
 	vm.SetMaxCallStackSize(script.MaxCallDepth)
 	vm.SetRandSource(env.Random)
 	vm.SetTimeSource(func() time.Time { return time.Unix(0, int64(env.Time())) })
-	vm.SetPromiseRejectionTracker(func(p *goja.Promise, op goja.PromiseRejectionOperation) {
-		if e.rejected = slices.DeleteFunc(e.rejected, func(q *goja.Promise) bool { return q == p }); op == goja.PromiseRejectionReject {
-			e.rejected = append(e.rejected, p)
-		}
-	})
+	vm.SetPromiseRejectionTracker(e.trackRejection)
+	e.matching.literals = g.patterns
 	err := vm.Set("self", env.Self())
 	for _, name := range g.helpers {
 		err = errors.Join(err, vm.GlobalObject().DefineDataProperty(name, vm.ToValue(e.helper(name)), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
@@ -86,11 +88,20 @@ func (e *engine) install(g *globals) error {
 	if g.json {
 		e.stringify = vm.Get("JSON").(*goja.Object).Get("stringify").Export().(native)
 	}
-	for _, guard := range g.guards {
-		err = errors.Join(err, e.installGuard(guard))
-	}
 	if g.parseInt {
 		err = errors.Join(err, e.installParseInt())
+	}
+	if len(g.classes) > 0 {
+		err = errors.Join(err, e.guardConstructors(g.classes))
+	}
+	for i := range g.guards {
+		err = errors.Join(err, e.installGuard(&g.guards[i]))
+	}
+	if g.test {
+		err = errors.Join(err, e.guardMatching("test", vm.ToValue(false)))
+	}
+	if g.exec { // the engine then sends every use of a pattern through it, which is slow
+		err = errors.Join(err, e.guardMatching("exec", goja.Null()))
 	}
 	if g.math {
 		err = errors.Join(err, e.installMath())

@@ -7,7 +7,7 @@ package js
 import (
 	"errors"
 	"regexp"
-	"regexp/syntax"
+	"slices"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
@@ -59,12 +59,13 @@ type engine struct {
 	depth    int
 	rejected []*goja.Promise // with no handler so far
 
-	stringify   native                     // the engine's own
-	nesting     int                        // of guarded calls
-	joining     bool                       // the innermost is a join
-	trials      map[[2]string]*syntax.Prog // by pattern and flags
-	delegations int                        // by yield*, begun and not ended in this call
-	held        []any                      // values that only the library's Go code has
+	stringify   native // the engine's own
+	nesting     int    // of guarded calls
+	joining     bool   // the innermost is a join
+	matching    matching
+	sparse      map[*goja.Object]sparseShape // as they were at their last store in this call
+	delegations int                          // by yield*, begun and not ended in this call
+	held        []any                        // values that only the library's Go code has
 }
 
 // run makes one call into the engine.
@@ -73,7 +74,8 @@ func (e *engine) run(call func() (goja.Value, error)) (goja.Value, error) {
 	defer func() {
 		if e.depth--; e.depth == 0 {
 			e.vm.ClearInterrupt()
-			e.rejected, e.held, e.delegations = nil, nil, 0
+			e.rejected, e.held, e.delegations, e.sparse = nil, nil, 0, nil
+			e.matching = matching{literals: e.matching.literals}
 		}
 	}()
 	result, err := call()
@@ -84,6 +86,15 @@ func (e *engine) run(call func() (goja.Value, error)) (goja.Value, error) {
 		return nil, e.locate(err)
 	}
 	return result, nil
+}
+
+func (e *engine) trackRejection(p *goja.Promise, op goja.PromiseRejectionOperation) {
+	if op == goja.PromiseRejectionReject {
+		e.rejected = append(e.rejected, p)
+	} else if i := slices.Index(e.rejected, p); i >= 0 {
+		e.rejected = slices.Delete(e.rejected, i, i+1)
+	}
+	e.env.Spend(stepsOfAPromise) // the script's next step halts it, if need be
 }
 
 type callback struct {

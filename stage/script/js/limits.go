@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	slotSize     = 16  // of an array
-	propertySize = 64  // of an object
-	objectSize   = 400 // with few properties
+	slotSize     = 16   // of an array
+	propertySize = 64   // of an object
+	objectSize   = 400  // with few properties
+	patternSize  = 3000 // compiled
 
 	mostArguments = 200_000 // the engine takes quadratic time to pass them
 	mostBits      = 1 << 16 // of a BigInt, whose arithmetic is slower than linear
@@ -21,7 +22,8 @@ const (
 
 var memory = census.Engine{
 	Packages: []string{reflect.TypeFor[goja.Runtime]().PkgPath(), reflect.TypeFor[goja.Runtime]().PkgPath() + "/unistring"},
-	Shared:   []string{"Program", "objectTemplate", "regexpPattern"},
+	Shared:   []string{"Program", "objectTemplate"},
+	Sizes:    map[string]func(reflect.Value) int{"regexpPattern": func(reflect.Value) int { return patternSize }},
 }
 
 func (e *engine) measure(waiting []any) int { return memory.Bytes(e.vm, e.held, waiting) }
@@ -36,9 +38,7 @@ func (e *engine) check(ok bool) {
 
 func (e *engine) spend(steps int) { e.check(e.env.Spend(steps)) }
 
-func (e *engine) allocate(count, each int) {
-	e.check(e.env.Allocate(int(min(float64(count)*float64(each), math.MaxInt32))))
-}
+func (e *engine) allocate(count, each int) { e.check(e.env.Allocate(times(count, each))) }
 
 // fill pays for items that the engine stores one at a time.
 func (e *engine) fill(items, each int) {
@@ -114,7 +114,7 @@ func (e *engine) bigInt(bits int) {
 	if bits > mostBits {
 		e.throw("RangeError", "a BigInt has more than 65536 bits")
 	}
-	e.spend(bits / 128)
+	e.check(e.env.Spend(bits/128) && e.env.Litter(bits/8))
 }
 
 // spread pays for going through an iterable. One whose length is unknown is read into an array.
@@ -144,12 +144,13 @@ func (e *engine) release(first int) {
 func (e *engine) keys(v goja.Value) goja.Value {
 	var n int
 	if object, isObject := v.(*goja.Object); isObject && (object.ClassName() == "Array" || object.GetSymbol(goja.SymToStringTag) == nil) {
+		e.order(object)
 		n = len(object.Keys())
 	} else {
 		n = length(v)
 	}
 	e.allocate(n, propertySize)
-	e.spend(n / 2)
+	e.spend(n)
 	return v
 }
 
@@ -158,11 +159,14 @@ func (e *engine) helper(name string) native {
 	switch name {
 	case stepFunction:
 		return func(call goja.FunctionCall) goja.Value {
-			bytes := slotSize
+			bytes, steps := slotSize, stepsPerCheck
 			if len(call.Arguments) > 0 {
 				bytes += int(call.Arguments[0].ToInteger())
 			}
-			if !e.env.Spend(stepsPerCheck) || !e.env.Litter(bytes) {
+			if len(call.Arguments) > 1 {
+				steps = int(call.Arguments[1].ToInteger())
+			}
+			if !e.env.Spend(steps) || !e.env.Litter(bytes) {
 				e.vm.Interrupt(e.env.Halted())
 			}
 			return goja.Undefined()
@@ -175,11 +179,6 @@ func (e *engine) helper(name string) native {
 		return func(call goja.FunctionCall) goja.Value { return e.spread(call.Arguments[0]) }
 	case argumentsFunction:
 		return func(call goja.FunctionCall) goja.Value { return e.arguments(e.spread(call.Arguments[0])) }
-	case patternFunction:
-		return func(call goja.FunctionCall) goja.Value {
-			e.spend(10 * length(call.Arguments[0]))
-			return call.Arguments[0]
-		}
 	case descendFunction: // the engine recurses for each, and does not count that
 		return func(call goja.FunctionCall) goja.Value {
 			e.delegations++
@@ -193,12 +192,12 @@ func (e *engine) helper(name string) native {
 		}
 	case keysFunction:
 		return func(call goja.FunctionCall) goja.Value { return e.keys(call.Arguments[0]) }
-	case bufferFunction:
-		return func(call goja.FunctionCall) goja.Value {
-			e.spend(length(call.Arguments[0]) / 8)
-			e.allocate(max(count(call.Arguments[0]), length(call.Arguments[0])), count(call.Arguments[1]))
-			return call.Arguments[0]
-		}
+	case storeFunction:
+		return func(call goja.FunctionCall) goja.Value { e.store(call.Arguments[0]); return call.Arguments[0] }
+	case deleteFunction:
+		return func(call goja.FunctionCall) goja.Value { e.remove(call.Arguments[0]); return call.Arguments[0] }
+	case parentFunction:
+		return func(call goja.FunctionCall) goja.Value { e.inherit(nil, call.Arguments[0]); return call.Arguments[0] }
 	}
 	return e.power
 }

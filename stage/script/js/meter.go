@@ -5,11 +5,9 @@ package js
 
 import (
 	"reflect"
-	"slices"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
-	"github.com/dop251/goja/token"
 	"github.com/dop251/goja/unistring"
 
 	"github.com/framerail/framerail/stage/script/internal/tree"
@@ -17,13 +15,14 @@ import (
 
 // The functions that metered code calls. No identifier can shadow a name with a space in it.
 const (
-	stepFunction      = "step counter"     // (bytes that the body may allocate)
+	stepFunction      = "step counter"     // (bytes that the body may allocate, steps if it is long)
 	madeFunction      = "new value"        // (value): pays for it, and returns it
 	spreadFunction    = "spread value"     // (iterable): returns an equal one, paid for
 	argumentsFunction = "spread arguments" // the same, in a call
 	keysFunction      = "keyed value"      // (object): pays for its keys, and returns it
-	bufferFunction    = "buffer size"      // (length, bytes for each): pays, and returns the length
-	patternFunction   = "pattern source"   // (text): pays for compiling it, and returns it
+	storeFunction     = "stored into"      // (object): pays for stores that shift its items, and returns it
+	deleteFunction    = "deleted from"     // (object): pays for a delete, and returns it
+	parentFunction    = "new prototype"    // (object): checks the length of its chain, and returns it
 	descendFunction   = "begin delegation" // (iterable): pays for a yield*, and returns it
 	ascendFunction    = "end delegation"   // (result): returns it
 	awaitFunction     = "awaited value"    // (value): pays for a promise, and returns the value
@@ -32,39 +31,44 @@ const (
 
 const (
 	stepsPerCheck   = 10
-	stepsOfAPromise = 100 // the census cannot see those that wait
+	stepsOfAPromise = 100
+	stepsOfAnItem   = 8 // that the library takes from an iterator
+
+	expressionsPerStep = 6
+	longBlock          = stepsPerCheck * expressionsPerStep / 2 // has a step of its own, so that a branch is paid for only when taken
 )
 
 var astPackage = reflect.TypeFor[ast.Program]().PkgPath()
 
 // meter rewrites one file.
 type meter struct {
-	bigInts    bool // products can be large too
-	suspends   bool // some function is a generator or async
-	backtracks bool // some pattern may take exponential time
-	used       map[string]bool
-	litter     []allocation // not yet claimed by a loop or a function
+	bigInts   bool     // products can be large too
+	suspends  bool     // some function is a generator or async
+	callsExec bool     // some expression names a field exec
+	patterns  patterns // the literals
+	used      map[string]bool
+	unclaimed []work // by a loop, a function or a long block
 }
 
-// allocation is what one piece of syntax takes each time that it runs, roughly.
-type allocation struct {
+// work is an expression, and roughly what it allocates each time that it runs.
+type work struct {
 	at    file.Idx
 	bytes int64
 }
 
 func (m *meter) rewrite(program *ast.Program) error {
-	m.used = map[string]bool{}
+	m.used, m.patterns = map[string]bool{}, patterns{}
 	return tree.Rewrite(program, astPackage, func(node any) any {
 		m.count(node)
 		if e, isExpression := node.(ast.Expression); isExpression {
-			m.noteLitter(e)
+			m.noteWork(e)
 			return m.expression(e)
 		}
 		return node
 	})
 }
 
-func (m *meter) noteLitter(e ast.Expression) {
+func (m *meter) noteWork(e ast.Expression) {
 	var bytes int
 	switch n := e.(type) {
 	case *ast.ObjectLiteral:
@@ -77,10 +81,8 @@ func (m *meter) noteLitter(e ast.Expression) {
 		bytes = 2000
 	case *ast.BracketExpression, *ast.CallExpression:
 		bytes = 24
-	default:
-		return
 	}
-	m.litter = append(m.litter, allocation{e.Idx0(), int64(bytes)})
+	m.unclaimed = append(m.unclaimed, work{e.Idx0(), int64(bytes)})
 }
 
 // count puts a step at the start of a loop's or a function's body.
@@ -109,6 +111,12 @@ func (m *meter) count(node any) {
 		m.suspends = m.suspends || n.Async
 	case *ast.AwaitExpression:
 		n.Argument = m.call(awaitFunction, n.Argument)
+	case *ast.BlockStatement:
+		n.List = m.countedIfLong(n.Idx0(), n.List)
+	case *ast.CaseStatement:
+		n.Consequent = m.countedIfLong(n.Idx0(), n.Consequent)
+	case *ast.Binding:
+		n.Initializer = m.destructured(n.Target, n.Initializer)
 	}
 }
 
@@ -117,15 +125,23 @@ func (m *meter) counted(at file.Idx, body ...ast.Statement) *ast.BlockStatement 
 	return &ast.BlockStatement{LeftBrace: at, List: list, RightBrace: at}
 }
 
-// step claims the litter from at onwards.
-func (m *meter) step(at file.Idx) ast.Expression {
-	var bytes int64
-	for last := len(m.litter) - 1; last >= 0 && m.litter[last].at >= at; last-- {
-		bytes, m.litter = bytes+m.litter[last].bytes, m.litter[:last]
+func (m *meter) countedIfLong(at file.Idx, body []ast.Statement) []ast.Statement {
+	if first := len(m.unclaimed) - longBlock; first < 0 || m.unclaimed[first].at < at {
+		return body
 	}
-	step := m.call(stepFunction, numberAt(at, bytes)).(*ast.CallExpression)
-	if bytes == 0 {
-		step.ArgumentList = nil
+	return m.counted(at, body...).List
+}
+
+// step claims the work from at onwards.
+func (m *meter) step(at file.Idx) ast.Expression {
+	var bytes, expressions int64
+	for last := len(m.unclaimed) - 1; last >= 0 && m.unclaimed[last].at >= at; last-- {
+		bytes, expressions, m.unclaimed = bytes+m.unclaimed[last].bytes, expressions+1, m.unclaimed[:last]
+	}
+	steps := expressions / expressionsPerStep
+	step := m.call(stepFunction, numberAt(at, bytes), numberAt(at, steps)).(*ast.CallExpression)
+	if steps <= stepsPerCheck { // arguments take time
+		step.ArgumentList = step.ArgumentList[:min(bytes, 1)]
 	}
 	return step
 }
@@ -136,151 +152,4 @@ func (m *meter) call(name unistring.String, args ...ast.Expression) ast.Expressi
 	m.used[name.String()] = true
 	at := args[0].Idx0()
 	return &ast.CallExpression{Callee: &ast.Identifier{Name: name, Idx: at}, LeftParenthesis: at, ArgumentList: args, RightParenthesis: at}
-}
-
-var bytesPerElement = map[unistring.String]int64{
-	"ArrayBuffer": 1, "Int8Array": 1, "Uint8Array": 1, "Uint8ClampedArray": 1, "Int16Array": 2, "Uint16Array": 2,
-	"Int32Array": 4, "Uint32Array": 4, "Float32Array": 4, "Float64Array": 8, "BigInt64Array": 8, "BigUint64Array": 8,
-}
-
-func (m *meter) expression(e ast.Expression) ast.Expression {
-	switch n := e.(type) {
-	case *ast.BinaryExpression:
-		if n.Operator == token.EXPONENT {
-			return m.call(powerFunction, n.Left, n.Right)
-		}
-		if m.mayBeLarge(n.Operator) && !m.isNumber(n) {
-			n.Left = unpaid(n.Left) // it is part of the result
-			return m.call(madeFunction, n)
-		}
-	case *ast.AssignExpression:
-		return m.assignment(n)
-	case *ast.RegExpLiteral:
-		m.backtracks = m.backtracks || trialFor(n.Pattern, n.Flags) != nil
-	case *ast.Identifier:
-		m.backtracks = m.backtracks || n.Name == "RegExp"
-	case *ast.YieldExpression:
-		if n.Delegate {
-			n.Argument = m.call(descendFunction, n.Argument)
-			return m.call(ascendFunction, n)
-		}
-	case *ast.TemplateLiteral:
-		if n.Tag == nil && len(n.Expressions) > 0 {
-			return m.call(madeFunction, n)
-		}
-	case *ast.ObjectLiteral:
-		for _, property := range n.Value {
-			if spread, isSpread := property.(*ast.SpreadElement); isSpread {
-				spread.Expression = m.call(keysFunction, spread.Expression)
-			}
-		}
-	case *ast.ArrayLiteral:
-		m.spreads(spreadFunction, n.Value)
-	case *ast.CallExpression:
-		m.spreads(argumentsFunction, n.ArgumentList)
-	case *ast.NewExpression:
-		m.spreads(argumentsFunction, n.ArgumentList)
-		if class, isName := n.Callee.(*ast.Identifier); isName && len(n.ArgumentList) > 0 && !isSpread(n.ArgumentList[0]) {
-			if first, size := &n.ArgumentList[0], bytesPerElement[class.Name]; size > 0 {
-				*first = m.call(bufferFunction, *first, numberAt(n.Idx0(), size))
-			} else if class.Name == "RegExp" {
-				*first = m.call(patternFunction, *first)
-			} else if class.Name == "Map" || class.Name == "Set" {
-				*first = m.call(spreadFunction, *first)
-			}
-		}
-	}
-	return e
-}
-
-func isSpread(e ast.Expression) bool { _, is := e.(*ast.SpreadElement); return is }
-
-func (m *meter) spreads(function unistring.String, list []ast.Expression) {
-	for _, item := range list {
-		if spread, isSpread := item.(*ast.SpreadElement); isSpread {
-			spread.Expression = m.call(function, spread.Expression)
-		}
-	}
-}
-
-func (m *meter) mayBeLarge(operator token.Token) bool {
-	return operator == token.PLUS || m.bigInts && (operator == token.MULTIPLY || operator == token.SHIFT_LEFT)
-}
-
-// isNumber reports whether an expression surely gives one.
-func (m *meter) isNumber(e ast.Expression) bool {
-	switch n := e.(type) {
-	case *ast.NumberLiteral, *ast.UnaryExpression:
-		unary, isUnary := n.(*ast.UnaryExpression)
-		return !m.bigInts && (!isUnary || unary.Operator != token.TYPEOF)
-	case *ast.BinaryExpression:
-		if n.Operator == token.PLUS {
-			return m.isNumber(n.Left) && m.isNumber(n.Right)
-		}
-		return !m.bigInts && slices.Contains([]token.Token{token.MINUS, token.MULTIPLY, token.SLASH, token.REMAINDER}, n.Operator)
-	}
-	return false
-}
-
-func unpaid(e ast.Expression) ast.Expression {
-	if call, isCall := e.(*ast.CallExpression); isCall {
-		if name, isName := call.Callee.(*ast.Identifier); isName && name.Name == madeFunction {
-			return call.ArgumentList[0]
-		}
-	}
-	return e
-}
-
-func (m *meter) assignment(n *ast.AssignExpression) ast.Expression {
-	if n.Operator == token.EXPONENT {
-		return m.raise(n)
-	}
-	if !m.mayBeLarge(n.Operator) {
-		return n
-	}
-	name, isName := n.Left.(*ast.Identifier)
-	if !isName {
-		return m.call(madeFunction, n)
-	}
-	// Most sums are of numbers, which this spares a call.
-	return &ast.SequenceExpression{Sequence: []ast.Expression{n, &ast.ConditionalExpression{
-		Test: &ast.BinaryExpression{
-			Operator: token.STRICT_EQUAL, Comparison: true,
-			Left:  &ast.UnaryExpression{Operator: token.TYPEOF, Idx: name.Idx, Operand: name},
-			Right: &ast.StringLiteral{Idx: name.Idx, Value: "number"},
-		},
-		Consequent: name, Alternate: m.call(madeFunction, name),
-	}}}
-}
-
-// raise rewrites "target **= exponent". A field's object and key become an arrow function's parameters, to be evaluated once.
-func (m *meter) raise(n *ast.AssignExpression) ast.Expression {
-	at := n.Idx0()
-	var (
-		params []*ast.Binding
-		args   []ast.Expression
-	)
-	once := func(e *ast.Expression, name unistring.String) {
-		if _, isSuper := (*e).(*ast.SuperExpression); !isSuper {
-			param := &ast.Identifier{Name: name, Idx: at}
-			params, args, *e = append(params, &ast.Binding{Target: param}), append(args, *e), param
-		}
-	}
-	switch target := n.Left.(type) {
-	case *ast.DotExpression:
-		once(&target.Left, "the object")
-	case *ast.PrivateDotExpression:
-		once(&target.Left, "the object")
-	case *ast.BracketExpression:
-		once(&target.Left, "the object")
-		once(&target.Member, "the key")
-	}
-	if len(params) > 0 {
-		once(&n.Right, "the exponent")
-	}
-	if n.Operator, n.Right = token.ASSIGN, m.call(powerFunction, n.Left, n.Right); len(params) == 0 {
-		return n
-	}
-	arrow := &ast.ArrowFunctionLiteral{Start: at, ParameterList: &ast.ParameterList{Opening: at, List: params, Closing: at}, Body: &ast.ExpressionBody{Expression: n}}
-	return &ast.CallExpression{Callee: arrow, LeftParenthesis: at, ArgumentList: args, RightParenthesis: at}
 }

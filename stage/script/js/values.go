@@ -70,6 +70,7 @@ func (e *engine) export(v goja.Value, tally *script.Tally, depth int) (any, erro
 		return nil, fmt.Errorf("a %s cannot leave a script (use an array or a plain object)", tag)
 	}
 	fields := map[string]any{}
+	e.order(object)
 	for _, key := range object.Keys() {
 		err := tally.Text(len(key))
 		if err != nil {

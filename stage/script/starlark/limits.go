@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/syntax"
 
 	"github.com/framerail/framerail/stage/script"
 	"github.com/framerail/framerail/stage/script/internal/census"
@@ -26,9 +25,17 @@ const (
 	mostBits = 1 << 16 // of an int, whose arithmetic is slower than linear
 )
 
+var errTooManyBits = errors.New("an int has more than 65536 bits")
+
 var memory = census.Engine{
 	Packages: []string{reflect.TypeFor[starlark.List]().PkgPath(), reflect.TypeFor[object]().PkgPath()},
 	Shared:   []string{"Program", "Int", "engine"}, // an Int's layout depends on the machine
+	Sizes: map[string]func(reflect.Value) int{"Int": func(held reflect.Value) int {
+		if !held.CanAddr() || held.Type() != reflect.TypeFor[starlark.Value]() {
+			return 0
+		}
+		return bitsOf(*(*starlark.Value)(held.Addr().UnsafePointer())) / 8 * 3 / 2
+	}},
 }
 
 func (e *engine) measure(waiting []any) int { return memory.Bytes(&e.thread, e.held, waiting) }
@@ -103,8 +110,9 @@ func (e *engine) made(v starlark.Value, copies int) error {
 	case starlark.Int:
 		bits := bitsOf(v)
 		if bits > mostBits {
-			return errors.New("an int has more than 65536 bits")
+			return errTooManyBits
 		}
+		e.env.Litter(bits / 4)
 		return e.spend(bits / 128)
 	case starlark.String, starlark.Bytes:
 		return e.allocate(starlark.Len(v), copies)
@@ -116,15 +124,15 @@ func (e *engine) made(v starlark.Value, copies int) error {
 	return nil
 }
 
-// read pays for a search or a comparison.
-func (e *engine) read(v starlark.Value) error {
-	switch v.(type) {
-	case starlark.String, starlark.Bytes:
-		return e.spend(starlark.Len(v) / 256)
-	case *starlark.List, starlark.Tuple:
-		return e.spend(starlark.Len(v) / 16)
+// detached copies a piece of a string or a tuple, which would otherwise keep the whole alive unseen by the census.
+func detached(v starlark.Value) starlark.Value {
+	switch piece := v.(type) {
+	case starlark.String:
+		return starlark.String(strings.Clone(string(piece)))
+	case starlark.Tuple:
+		return slices.Clone(piece)
 	}
-	return nil
+	return v
 }
 
 // textSize pays for going through a value, and returns about how long it is as text.
@@ -138,7 +146,7 @@ func (e *engine) textSize(v starlark.Value, path []starlark.Value) (bytes int, e
 		}
 	case starlark.Tuple, *starlark.Set:
 	default:
-		return 8 + bitsOf(v)/3, nil
+		return 8 + bitsOf(v)/3, e.spend(bitsOf(v) / 32)
 	}
 	if len(path) == script.MaxCallDepth {
 		return 0, errors.New("a value is nested too deeply to be shown as text")
@@ -166,123 +174,3 @@ func (e *engine) show(v starlark.Value, copies int) error {
 	}
 	return e.allocate(bytes, copies)
 }
-
-// opaque completes a value that scripts never hold.
-type opaque struct{}
-
-func (opaque) String() string        { return "hook" }
-func (opaque) Type() string          { return "hook" }
-func (opaque) Freeze()               {}
-func (opaque) Truth() starlark.Bool  { return true }
-func (opaque) Hash() (uint32, error) { return 0, nil }
-
-type hook struct {
-	opaque
-	engine *engine
-	pass   func(*engine, starlark.Value) (starlark.Value, error)
-}
-
-func (h *hook) Get(v starlark.Value) (starlark.Value, bool, error) {
-	h.engine.unpaid += stepsOfAHook
-	v, err := h.pass(h.engine, v)
-	return v, true, err
-}
-
-// hookOf returns the hook that has a predeclared name, or nil.
-func hookOf(name string) func(*engine, starlark.Value) (starlark.Value, error) {
-	if name, isHook := strings.CutPrefix(name, predeclared); isHook {
-		return hooks[name]
-	}
-	return nil
-}
-
-var hooks = map[string]func(*engine, starlark.Value) (starlark.Value, error){
-	madeHook:   func(e *engine, v starlark.Value) (starlark.Value, error) { return v, e.made(v, 1) },
-	readHook:   func(e *engine, v starlark.Value) (starlark.Value, error) { return v, e.read(v) },
-	shownHook:  func(e *engine, v starlark.Value) (starlark.Value, error) { return v, e.show(v, 1) },
-	factorHook: func(e *engine, v starlark.Value) (starlark.Value, error) { return e.right(v), nil },
-	methodHook: (*engine).method,
-	comparedHook: func(e *engine, v starlark.Value) (starlark.Value, error) {
-		switch v.(type) {
-		case *starlark.Dict, *starlark.Set, object:
-			return v, e.spend(starlark.Len(v) / 4)
-		}
-		return v, e.read(v)
-	},
-	addendHook: func(e *engine, v starlark.Value) (starlark.Value, error) {
-		switch v.(type) {
-		case starlark.Int, starlark.Float:
-			return v, e.made(v, 1)
-		}
-		return e.right(v), nil
-	},
-	extensionHook: func(e *engine, v starlark.Value) (starlark.Value, error) {
-		switch v.(type) {
-		case starlark.String, starlark.Bytes:
-			return e.right(v), nil
-		case starlark.Tuple:
-			return tupleOperand{e.right(v)}, e.made(v, 1)
-		}
-		return v, e.made(v, 1)
-	},
-	// The census cannot see a list that is being built.
-	keptHook: func(e *engine, v starlark.Value) (starlark.Value, error) {
-		e.held = append(e.held, v)
-		return v, nil
-	},
-	doneHook: func(e *engine, v starlark.Value) (starlark.Value, error) {
-		e.held = slices.Delete(e.held, max(len(e.held)-starlark.Len(v), 0), len(e.held))
-		return v, nil
-	},
-}
-
-// operand stands for the right one, so that the engine hands it the left one too.
-// The operator follows at once, so an engine needs only one.
-type operand struct {
-	opaque
-	engine *engine
-	value  starlark.Value
-}
-
-func (e *engine) right(v starlark.Value) *operand {
-	e.operand.value = v
-	return &e.operand
-}
-
-func (o *operand) Binary(op syntax.Token, x starlark.Value, _ starlark.Side) (z starlark.Value, err error) {
-	e, y := o.engine, o.value
-	o.value = nil
-	xTimes, xIsInt := x.(starlark.Int)
-	yTimes, yIsInt := y.(starlark.Int)
-	switch {
-	case xIsInt && yIsInt:
-		if z, err = starlark.Binary(op, x, y); err == nil {
-			err = e.made(z, 1)
-		}
-		return z, err
-	case op == syntax.PLUS:
-		err = e.allocate(starlark.Len(x)+starlark.Len(y)+2, itemSize(x))
-	case xIsInt:
-		err = e.made(y, copies(xTimes))
-	case yIsInt:
-		err = e.made(x, copies(yTimes))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return starlark.Binary(op, x, y)
-}
-
-func itemSize(sequence starlark.Value) int {
-	if _, isIterable := sequence.(starlark.Iterable); isIterable {
-		return slotSize
-	}
-	return 1
-}
-
-func copies(n starlark.Int) int { return int(min(max(float64(n.Float()), 0), math.MaxInt32/slotSize)) }
-
-// tupleOperand can also extend a list.
-type tupleOperand struct{ *operand }
-
-func (t tupleOperand) Iterate() starlark.Iterator { return t.value.(starlark.Tuple).Iterate() }

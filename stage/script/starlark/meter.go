@@ -15,8 +15,11 @@ import (
 // The hooks. No identifier can shadow a name with a space in it.
 const (
 	madeHook      = "new value"
-	readHook      = "read value"
-	comparedHook  = "compared value"
+	sliceHook     = "new slice"
+	keyHook       = "new key"
+	indexedHook   = "indexed value"
+	searchedHook  = "right of in"
+	pairsHook     = "pairs of a dict"
 	shownHook     = "shown value"
 	addendHook    = "right of plus"
 	factorHook    = "right of times"
@@ -25,6 +28,9 @@ const (
 	keptHook      = "comprehension item"
 	doneHook      = "comprehension result"
 )
+
+// comparedHook names the hook for the right of a comparison.
+func comparedHook(op syntax.Token) string { return "right of " + op.String() }
 
 // predeclared begins the names under which the hooks arrive. A file copies them to globals, which are quicker to read.
 const predeclared = "predeclared "
@@ -65,7 +71,10 @@ func meter(file *syntax.File, hasSets bool) error {
 				n.Op, n.RHS = syntax.EQ, through(madeHook, n.OpPos, shift)
 			}
 		case *syntax.BinaryExpr:
-			if isComparison(n.Op) && isLiteral(n.X) {
+			if isComparison(n.Op) {
+				if !isLiteral(n.X) && !isLiteral(n.Y) { // the engine hands a hook both operands of &, but not of a comparison
+					n.Op, n.Y = syntax.AMP, through(comparedHook(n.Op), n.OpPos, n.Y)
+				}
 				return n
 			}
 			if n.Y = rightOperand(n.Op, n.OpPos, n.Y, hasSets); n.Op == syntax.PIPE || n.Op == syntax.LTLT || n.Op == syntax.PERCENT && !isNumber(n.Y) {
@@ -73,24 +82,36 @@ func meter(file *syntax.File, hasSets bool) error {
 			}
 		case *syntax.CallExpr:
 			for _, arg := range n.Args {
-				if spread, isUnary := arg.(*syntax.UnaryExpr); isUnary && spread.Op == syntax.STAR {
+				if spread, isUnary := arg.(*syntax.UnaryExpr); isUnary && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
 					spread.X = through(madeHook, spread.OpPos, spread.X)
 				}
 			}
 		case *syntax.SliceExpr:
-			return through(madeHook, n.Lbrack, n)
+			return through(sliceHook, n.Lbrack, n)
+		case *syntax.IndexExpr:
+			if !isLiteral(n.Y) {
+				n.X = through(indexedHook, n.Lbrack, n.X)
+			}
 		case *syntax.DictExpr:
+			for _, item := range n.List {
+				if entry := item.(*syntax.DictEntry); !isLiteral(entry.Key) {
+					entry.Key = through(keyHook, entry.Colon, entry.Key)
+				}
+			}
 			return through(madeHook, n.Lbrace, n)
 		case *syntax.DotExpr:
 			if methodCosts[n.Name.Name] != nil && !targets[n] {
 				return through(methodHook, n.Dot, n)
 			}
 		case *syntax.Comprehension:
-			item := &n.Body
-			if entry, isEntry := n.Body.(*syntax.DictEntry); isEntry {
-				item = &entry.Value
+			entry, isDict := n.Body.(*syntax.DictEntry)
+			if isDict {
+				n.Curly, n.Body = false, &syntax.TupleExpr{List: []syntax.Expr{entry.Key, entry.Value}}
 			}
-			*item = through(keptHook, n.Lbrack, *item)
+			n.Body = through(keptHook, n.Lbrack, n.Body)
+			if isDict {
+				return through(pairsHook, n.Lbrack, through(doneHook, n.Lbrack, n))
+			}
 			return through(doneHook, n.Lbrack, n)
 		}
 		return node
@@ -126,7 +147,7 @@ func rightOperand(op syntax.Token, at syntax.Position, y syntax.Expr, hasSets bo
 	case syntax.PERCENT, syntax.PERCENT_EQ:
 		hook = shownHook
 	case syntax.IN, syntax.NOT_IN:
-		hook = readHook
+		hook = searchedHook
 	case syntax.PIPE_EQ:
 		hook = madeHook
 	case syntax.MINUS, syntax.AMP, syntax.CIRCUMFLEX, syntax.MINUS_EQ, syntax.AMP_EQ, syntax.CIRCUMFLEX_EQ:
@@ -134,9 +155,6 @@ func rightOperand(op syntax.Token, at syntax.Position, y syntax.Expr, hasSets bo
 			hook = madeHook
 		}
 	default:
-		if isComparison(op) && !isLiteral(y) {
-			hook = comparedHook
-		}
 	}
 	if hook == "" || isNumber(y) {
 		return y

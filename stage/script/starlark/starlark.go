@@ -71,17 +71,19 @@ type engine struct {
 	file   string
 	thread starlark.Thread
 
-	paid    uint64 // the thread's count of steps, when they were last paid for
-	unpaid  int    // steps since then that are not the script's own
-	operand operand
-	held    []starlark.Value // by comprehensions under way
+	paid       uint64 // the thread's count of steps, when they were last paid for
+	unpaid     int    // steps since then that are not the script's own
+	operand    operand
+	comparand  comparand
+	searchable searchable
+	held       []starlark.Value // by comprehensions under way
 }
 
 const engineKey = "engine"
 
 func newEngine(env *script.Env, file string) *engine {
 	e := &engine{env: env, file: file}
-	e.operand.engine, e.thread.OnMaxSteps = e, e.check
+	e.operand.engine, e.comparand.engine, e.searchable.engine, e.thread.OnMaxSteps = e, e, e, e.check
 	e.thread.SetLocal(engineKey, e)
 	env.SetCensus(e.measure)
 	return e

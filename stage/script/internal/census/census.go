@@ -2,6 +2,7 @@
 package census
 
 import (
+	"math/bits"
 	"reflect"
 	"slices"
 	"sync"
@@ -19,6 +20,9 @@ type Engine struct {
 	Packages []string // whose types it follows
 	Shared   []string // the names of those that it does not
 
+	// Sizes measures the types of these names, whose insides it cannot follow. It gets the interface or pointer that holds one.
+	Sizes map[string]func(reflect.Value) int
+
 	shapes sync.Map
 }
 
@@ -26,13 +30,14 @@ type Engine struct {
 type shape struct {
 	opaque bool
 	fields []int // that are not opaque
+	size   func(reflect.Value) int
 }
 
 func (e *Engine) shapeOf(t reflect.Type) *shape {
 	if known, ok := e.shapes.Load(t); ok {
 		return known.(*shape)
 	}
-	s := new(shape)
+	s := &shape{size: e.Sizes[t.Name()]}
 	switch t.Kind() {
 	case reflect.Struct:
 		if !e.foreign(t) {
@@ -46,7 +51,7 @@ func (e *Engine) shapeOf(t reflect.Type) *shape {
 	case reflect.Array:
 		s.opaque = e.shapeOf(t.Elem()).opaque
 	case reflect.Pointer:
-		s.opaque = e.foreign(t.Elem())
+		s.opaque, s.size = e.foreign(t.Elem()), e.Sizes[t.Elem().Name()]
 	case reflect.String, reflect.Slice, reflect.Map, reflect.Interface:
 	default:
 		s.opaque = true
@@ -116,6 +121,8 @@ func (w *walker) walk(v reflect.Value) {
 		held := v.Elem()
 		if kind := held.Kind(); kind != reflect.Pointer && kind != reflect.Struct && kind != reflect.Invalid {
 			w.bytes += int(held.Type().Size())
+		} else if kind == reflect.Struct && w.shape(held.Type()).size != nil {
+			w.bytes += w.shape(held.Type()).size(v)
 		}
 		w.walk(held)
 	case reflect.Struct:
@@ -125,11 +132,15 @@ func (w *walker) walk(v reflect.Value) {
 	case reflect.Array:
 		w.walkItems(v)
 	case reflect.Pointer:
-		if !v.IsNil() && !w.shape(v.Type()).opaque && w.first(v.UnsafePointer(), int(v.Type().Elem().Size())) {
+		switch s := w.shape(v.Type()); {
+		case v.IsNil() || s.opaque:
+		case s.size != nil:
+			w.first(v.UnsafePointer(), s.size(v))
+		case w.first(v.UnsafePointer(), int(v.Type().Elem().Size())):
 			w.pending = append(w.pending, v)
 		}
 	case reflect.Slice:
-		if item := v.Type().Elem(); v.Len() > 0 && w.first(v.UnsafePointer(), v.Len()*int(item.Size())*3/2) && !w.shape(item).opaque {
+		if item := v.Type().Elem(); room(v) > 0 && w.first(v.UnsafePointer(), room(v)*int(item.Size())*3/2) && !w.shape(item).opaque {
 			w.pending = append(w.pending, v)
 		}
 	case reflect.Map:
@@ -138,6 +149,16 @@ func (w *walker) walk(v reflect.Value) {
 			w.pending = append(w.pending, v)
 		}
 	}
+}
+
+// room is the length of a slice, unless it has shrunk so far that its capacity matters. That is
+// rounded down to a power of two, which hides the allocator's own rounding.
+func room(slice reflect.Value) int {
+	const worthCounting = 256
+	if slice.Cap() < max(worthCounting, 4*slice.Len()) {
+		return slice.Len()
+	}
+	return 1 << (bits.Len(uint(slice.Cap())) - 1)
 }
 
 func (w *walker) walkItems(v reflect.Value) {

@@ -9,8 +9,8 @@ import (
 
 const maxPoints = 65
 
-// A floor is a curve of straight lines, on a scale of decibels, through points whose places are fixed.
-type floor struct {
+// A floor1 is a curve of straight lines, on a scale of decibels, through points whose places are fixed.
+type floor1 struct {
 	partitions []*floorClass
 	multiplier int
 	xs         []int
@@ -34,7 +34,7 @@ var amplitudes = sync.OnceValue(func() (levels *[256]float32) {
 	return levels
 })
 
-func (f *floor) setup(in *setupReader, books []codebook) {
+func (f *floor1) setup(in *setupReader, books []codebook) {
 	classes, used := make([]floorClass, 16), 0
 	f.partitions = make([]*floorClass, in.read(5))
 	for i := range f.partitions {
@@ -69,10 +69,10 @@ func (f *floor) setup(in *setupReader, books []codebook) {
 }
 
 // levels is how many a point can have.
-func (f *floor) levels() int { return 255/f.multiplier + 1 }
+func (f *floor1) levels() int { return 255/f.multiplier + 1 }
 
-// read reports whether the channel has any sound.
-func (f *floor) read(in *reader, points *[maxPoints]int) bool {
+func (f *floor1) read(in *reader, into *curve) bool {
+	points := &into.points
 	if in.read(1) == 0 {
 		return false
 	}
@@ -94,9 +94,9 @@ func (f *floor) read(in *reader, points *[maxPoints]int) bool {
 	return !in.spent()
 }
 
-// apply multiplies the spectrum by the curve. Each point is coded as its distance from the line between its neighbours.
-func (f *floor) apply(ys *[maxPoints]int, spectrum []float32) {
-	drawn, levels := [maxPoints]bool{true, true}, f.levels()
+// apply finds each point from its distance to the line between its neighbours.
+func (f *floor1) apply(c *curve, spectrum []float32) {
+	ys, drawn, levels := &c.points, [maxPoints]bool{true, true}, f.levels()
 	for i := 2; i < len(f.xs); i++ {
 		a, b := f.neighbours[i][0], f.neighbours[i][1]
 		guess := ys[a] + (ys[b]-ys[a])*(f.xs[i]-f.xs[a])/(f.xs[b]-f.xs[a])
