@@ -124,7 +124,7 @@ class Timeline {
     const x = this.xOf(b.start), width = Math.max(this.xOf(b.end) - x - 0.5, 0.75), height = Timeline.rowHeight - 1;
     const y = this.lanes.get(b.lane).top + b.depth * Timeline.rowHeight, whole = `${b.label} · ${duration(b.took ?? b.end - b.start)}`;
     const fits = (text, room, font) => room > 20 && textWidth(text, font) <= room;
-    const inside = [whole, b.label].find((text) => fits(text, width - 8, fonts.on));
+    const inside = [whole, b.label, b.label.split("/").at(-1)].find((text) => fits(text, width - 8, fonts.on));
     const beside = !inside && fits(b.label, this.xOf(freeUntil) - x - width - 10, fonts.plain);
     return [
       svg("rect", { x, y, width, height, rx: 3, fill: b.colour }, svg("title", null, whole + (b.more ? "\n" + b.more : ""))),
