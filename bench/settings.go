@@ -100,7 +100,7 @@ func (s *Settings) Measuring() bool {
 	return s.Bench || s.JSON || s.HTML+s.Trace+s.CSV+s.Spikes+s.Live+s.Options.Output != ""
 }
 
-// Debugging reports whether the debugger is to run the program, which should then open no window and no sound device.
+// Debugging reports whether the debugger is to run the program. Stages ask Setup.Debugging instead.
 func (s *Settings) Debugging() bool { return s.Debug+s.Ask != "" }
 
 // UsageError is a mistake on the command line. [Program.Main] exits with status 2 for it.

@@ -30,9 +30,9 @@ func (s *Session) Desync(ctx context.Context, dir string) (*Comparison, error) {
 	c.Frame, _ = strconv.ParseUint(named[1], 10, 64)
 	state := unquote(named[3]) + ":" + named[2]
 	first, _ := firstDifferences(state, c.First.Part(state), c.Second.Part(state), listedDifferences)
-	all := append(first, slices.DeleteFunc(c.Differences, func(d Difference) bool {
+	all := slices.Concat(first, slices.DeleteFunc(c.Differences, func(d Difference) bool {
 		return slices.ContainsFunc(first, func(listed Difference) bool { return listed.Path == d.Path })
-	})...)
+	}))
 	c.Differences, c.More = all[:min(len(all), listedDifferences)], c.More || len(all) > listedDifferences
 	return c, nil
 }

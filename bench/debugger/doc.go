@@ -18,5 +18,5 @@
 //
 // A type with the method Inspect() any is shown as what that returns, as a physics world and an
 // entity world are. If that is a large map, InspectPart(key string) any can return one entry, or nil.
-// A stage with the method Picture() *image.RGBA, such as a render.View, gives the picture.
+// A stage with the method Picture() *image.RGBA, such as a render.View or a window, gives the picture.
 package debugger

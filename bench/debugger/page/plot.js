@@ -44,8 +44,9 @@ class ValuePlot extends Chart {
     const [first, last] = this.zoom.shown.map((frame) => nearestFrame(Math.round(frame)));
     return job(`Plotting ${path}`, async (signal) => {
       const plot = await question(`${verb} ${first}-${last} ${path}`, signal);
-      Object.assign(this, { path, points: plot.points });
       byId("plot-section").hidden = false;
+      if (path !== this.path) byId("plot-section").scrollIntoView({ block: "nearest" });
+      Object.assign(this, { path, points: plot.points });
       this.plot.setSize(this.size()); // it had no width while it was hidden
       byId("plot-exact").hidden = !plot.sampled;
       show("plot-path", plot.path);
