@@ -80,7 +80,7 @@ func TestFloor0DecodesAsInLibvorbis(t *testing.T) {
 	if _, err := exec.LookPath("sox"); err != nil {
 		t.Skip("sox is not installed")
 	}
-	for _, order := range []int{1, 2, 7, 12, 30} {
+	for _, order := range []int{1, 2, 7, 12, 19, 20} {
 		packets := oldStream(order, uint64(order))
 		d, err := vorbis.NewDecoder(packets[0], packets[2])
 		if err != nil {
