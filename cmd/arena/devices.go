@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"runtime"
 
 	"github.com/framerail/framerail/audio"
 	"github.com/framerail/framerail/audio/device"
@@ -16,7 +15,7 @@ import (
 )
 
 func addWindow(p *pipeline.Pipeline, view render.ViewConfig, drawn stage.Option) (run func(context.Context) error) {
-	inBrowser := runtime.GOOS == "js" // with one thread and no vector kernels
+	// A page has one thread and no vector kernels, so there the graphics card paints.
 	w := window.New(p, window.Config{Title: "Framerail Arena", View: view, MinSize: leastSize, GPU: inBrowser}, drawn)
 	return func(ctx context.Context) error {
 		err := w.Run(ctx)

@@ -9,6 +9,7 @@ import (
 	"context"
 	"flag"
 	"os"
+	"runtime"
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/live"
@@ -16,6 +17,9 @@ import (
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage/entity/console"
 )
+
+// inBrowser is a constant, so that what a page cannot do is left out of its download.
+const inBrowser = runtime.GOOS == "js"
 
 const maxBots, maxCrates = 20_000, 50_000
 
@@ -83,7 +87,7 @@ func (a *arena) prepare(s *bench.Settings) error {
 }
 
 func (a *arena) live(page *live.Page) {
-	if a.inspector {
+	if a.inspector && !inBrowser {
 		inspector.Add(page, a.commands)
 	}
 }

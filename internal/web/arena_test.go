@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -20,6 +21,8 @@ import (
 )
 
 const arena = "../../cmd/arena"
+
+var stateLine = regexp.MustCompile(`state [0-9a-f]{16}`)
 
 func TestTheArenaInABrowser(t *testing.T) {
 	t.Parallel()
@@ -37,16 +40,12 @@ func TestTheArenaInABrowser(t *testing.T) {
 	b.Run("against a native host", func(b browser) { checkGuest(b, page, native) })
 }
 
-func key(b browser, kind, name string) {
-	b.Send("Input.dispatchKeyEvent", params{"type": kind, "code": name, "key": name})
-}
-
 func checkControls(b browser, page, native string) {
 	b.Navigate(page + "?record=run.journal")
 	b.Send("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
 	b.Until(`document.querySelector("#files a")`) // the journal, so frames have begun
 	for _, kind := range []string{"keyDown", "keyUp"} {
-		key(b, kind, "ArrowLeft")
+		b.Send("Input.dispatchKeyEvent", params{"type": kind, "code": "ArrowLeft", "key": "ArrowLeft"})
 		b.Frames(8)
 	}
 	b.Send("Input.dispatchTouchEvent", params{"type": "touchStart", "touchPoints": []params{{"x": 200, "y": 300}}})
@@ -64,7 +63,7 @@ func checkControls(b browser, page, native string) {
 // replayNatively ends the page's run, checks that its journal gives the same state here, and returns where that is.
 func replayNatively(b browser, native, name string) (path string) {
 	interrupt(b)
-	path, state := download(b, name), regexp.MustCompile(`state [0-9a-f]{16}`).FindString(printed(b))
+	path, state := download(b, name), stateLine.FindString(printed(b))
 	out, err := exec.CommandContext(b.Context(), native, "--headless", "--replay", path).CombinedOutput()
 	if err != nil || state == "" || !strings.Contains(string(out), state) {
 		b.Errorf("the browser ended in %q, and the replay gave %v:\n%s", state, err, out)
@@ -72,55 +71,49 @@ func replayNatively(b browser, native, name string) (path string) {
 	return path
 }
 
+// With no graphics card the page may be too slow for its keys to count, so checkNetplay tests those.
 func checkGuest(b browser, page, native string) {
-	host := exec.CommandContext(b.Context(), native, strings.Fields("--headless --serve :0 --console --bots 3 --crates 9")...)
-	commands, inErr := host.StdinPipe()
-	output, outErr := host.StdoutPipe()
-	var log strings.Builder
-	host.Stderr = &log
-	if err := errors.Join(inErr, outErr, host.Start()); err != nil {
+	hosts := filepath.Join(b.TempDir(), "host.journal")
+	host := exec.CommandContext(b.Context(), native, "--headless", "--serve=:0", "--bots=9", "--crates=30", "--threads=1", "--record", hosts)
+	output, err := host.StdoutPipe()
+	if err := errors.Join(err, host.Start()); err != nil {
 		b.Fatal(err)
 	}
-	lines := bufio.NewScanner(output)
-	ask := func(command string) string {
-		if fmt.Fprintln(commands, command); !lines.Scan() {
-			b.Fatalf("the host has ended with %v:\n%s", host.Wait(), &log)
-		}
-		return lines.Text()
-	}
-	lines.Scan()
-	b.Navigate(page + "?record=guest.journal&join=" + url.QueryEscape(strings.TrimPrefix(lines.Text(), "invite ")))
-	b.Until(`document.querySelector("canvas")`)
-	ask("Exec(referee, SetState, Racing)")
-	// The autopilot turns back from behind the start line, so only a key takes the racer over it.
-	b.Await(func() error {
-		key(b, "keyDown", "ArrowRight")
-		x, answer := 0.0, ask("Exec(player2, GetPosition)")
-		if _, _ = fmt.Sscan(regexp.MustCompile(`\d+\.?\d*,? -?\d`).FindString(strings.ReplaceAll(answer, ",", " ")), &x); x > 18 {
-			return nil
-		} else if x < 16 {
-			ask("Exec(player2, Teleport, 16.5, 27)")
-		}
-		return fmt.Errorf("the guest's racer is at %q, and the page says:\n%s", answer, printed(b))
-	})
+	invite, _ := bufio.NewReader(output).ReadString('\n')
+	b.Navigate(page + "?record=guest.journal&join=" + url.QueryEscape(invite))
+	// The journal begins with the host's state, and grows as frames are confirmed.
+	const kilobytes = `($("menu").ontoggle(), parseInt($("files").rows[0].cells[1].textContent.replace(/\D/g, "")))`
+	b.Do(`window.$ = (id) => document.getElementById(id)`)
+	b.Until("(window.first = %s) > 2", kilobytes)
+	b.Until("%s > first + 2", kilobytes)
 	b.Photograph("guest")
-	replayNatively(b, native, "guest.journal")
-	fmt.Fprintln(commands, "Quit")
-	for lines.Scan() {
+	frames := readFrames(b, replayNatively(b, native, "guest.journal"), func(*journal.Reader, *journal.Frame) {})
+	if err := errors.Join(host.Process.Signal(os.Interrupt), host.Wait()); err != nil {
+		b.Fatal(err)
 	}
-	if err := host.Wait(); err != nil || strings.Contains(log.String()+printed(b), "differ") {
-		b.Errorf("the host ended with %v:\n%s\nand the page says:\n%s", err, &log, printed(b))
+	out, err := exec.CommandContext(b.Context(), native, "--headless", "--replay", hosts, "--frames", fmt.Sprint(frames)).CombinedOutput()
+	if state := stateLine.Find(out); err != nil || state == nil || !strings.Contains(printed(b), string(state)) || strings.Contains(printed(b), "desync") {
+		b.Errorf("up to frame %d the host's journal gave %v:\n%s\nand the page says:\n%s", frames, err, out, printed(b))
 	}
 }
 
-// presses lists the keys that went down in a journal, each with its inbox.
-func presses(t testing.TB, path string) (list string) {
+// readFrames visits a journal's frames, and returns the number of the one after the last.
+func readFrames(t testing.TB, path string, visit func(*journal.Reader, *journal.Frame)) (end uint64) {
 	r, err := journal.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer r.Close()
 	for frame, err := r.Next(); err == nil; frame, err = r.Next() {
+		visit(r, frame)
+		end = frame.Number + 1
+	}
+	return end
+}
+
+// presses lists the keys that went down in a journal, each with its inbox.
+func presses(t testing.TB, path string) (list string) {
+	readFrames(t, path, func(r *journal.Reader, frame *journal.Frame) {
 		for _, batch := range frame.Inputs {
 			events, _ := journal.Decode[input.Event](r, nil, batch) // other types give none
 			for _, e := range events {
@@ -129,6 +122,6 @@ func presses(t testing.TB, path string) (list string) {
 				}
 			}
 		}
-	}
+	})
 	return list
 }

@@ -19,7 +19,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/framerail/framerail/internal/output"
 )
@@ -31,11 +31,21 @@ var (
 	filesScript []byte
 	//go:embed page/main.js
 	mainScript []byte
+
+	// fzstd 0.1.1 unpacks the program, since Chromium's DecompressionStream has only gzip, which is a fifth larger.
+	//go:embed page/fzstd/fzstd.min.js
+	unpacker []byte
+	//go:embed page/fzstd/LICENSE
+	unpackerLicense []byte
 )
 
-// The page unpacks the program itself, so it downloads compressed from any host. A host
-// might take a name that ends in .gz as its cue to have the browser unpack it first.
-const programFile = "program.wasm.gzip"
+const (
+	// The page unpacks the program itself, so it downloads compressed from any host. A host
+	// might take a name that ends in .zst as its cue to have the browser unpack it first.
+	programFile = "program.wasm.packed"
+	// fzstd cannot reach back further than twice this.
+	window = 16 << 20
+)
 
 // Program says what to build, and how the page runs it.
 type Program struct {
@@ -50,12 +60,13 @@ type Site map[string][]byte
 
 // settings is what main.js reads from the page.
 type settings struct {
-	Name    string   `json:"name"`
-	Args    []string `json:"args"`
-	Query   bool     `json:"query"` // the address may add flags
-	Program string   `json:"program"`
-	Size    int      `json:"size"`
-	Files   []string `json:"files"`
+	Name     string   `json:"name"`
+	Args     []string `json:"args"`
+	Query    bool     `json:"query"` // the address may add flags
+	Program  string   `json:"program"`
+	Size     int      `json:"size"`
+	Unpacked int      `json:"unpacked"`
+	Files    []string `json:"files"`
 }
 
 // Build compiles the program, and returns the site to publish.
@@ -74,8 +85,9 @@ type builder struct {
 	dir     string
 	serving bool
 
-	sum    [sha256.Size]byte
-	packed []byte
+	sum      [sha256.Size]byte
+	packed   []byte
+	unpacked int
 }
 
 func (b *builder) build(ctx context.Context) (Site, error) {
@@ -97,7 +109,7 @@ func (b *builder) build(ctx context.Context) (Site, error) {
 		return nil, err
 	}
 	// The query keeps a cache from pairing a new page with an old program.
-	s.Program, s.Size = fmt.Sprintf("%s?%x", programFile, b.sum[:6]), len(b.packed)
+	s.Program, s.Size, s.Unpacked = fmt.Sprintf("%s?%x", programFile, b.sum[:6]), len(b.packed), b.unpacked
 	encoded, err := json.Marshal(s)
 	if err != nil {
 		return nil, err
@@ -107,7 +119,7 @@ func (b *builder) build(ctx context.Context) (Site, error) {
 		"Name": s.Name, "Settings": string(encoded), "Version": fmt.Sprintf("%x", b.sum[:6]),
 	})
 	site["index.html"], site[programFile] = page.Bytes(), b.packed
-	site["framerail.js"] = slices.Concat(glue, filesScript, mainScript)
+	site["framerail.js"] = slices.Concat(glue, []byte("/* fzstd\n"), unpackerLicense, []byte("*/\n"), unpacker, []byte(";\n"), filesScript, mainScript)
 	return site, err
 }
 
@@ -126,15 +138,12 @@ func (b *builder) compile(ctx context.Context) (name string, err error) {
 	}
 	wasm, err := os.ReadFile(file)
 	if sum := sha256.Sum256(wasm); err == nil && sum != b.sum {
-		level := gzip.BestCompression
+		level := zstd.SpeedBestCompression
 		if b.serving {
-			level = gzip.BestSpeed
+			level = zstd.SpeedFastest
 		}
-		var packed bytes.Buffer
-		w, _ := gzip.NewWriterLevel(&packed, level) // both levels are valid
-		_, err = w.Write(wasm)
-		err = errors.Join(err, w.Close())
-		b.sum, b.packed = sum, packed.Bytes()
+		packer, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithWindowSize(window), zstd.WithEncoderConcurrency(1)) // these are valid
+		b.sum, b.packed, b.unpacked = sum, packer.EncodeAll(wasm, nil), len(wasm)
 	}
 	name, _, _ = strings.Cut(filepath.Base(dir), "@")
 	return name, err

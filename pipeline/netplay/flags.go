@@ -87,7 +87,7 @@ func Open[T any](ctx context.Context, p *pipeline.Pipeline, f *Flags) (*Session[
 		return Join[T](p, c), nil
 	}
 	l, err := Listen(f.Serve, ListenOptions{Public: f.Public, Certificate: f.Certificate, Key: f.Key, Conditions: f.Net})
-	if err != nil || !canHost {
+	if err != nil {
 		return nil, err
 	}
 	options, output := f.HostOptions, f.Output

@@ -11,8 +11,6 @@ import (
 	"github.com/coder/websocket"
 )
 
-const canHost = false
-
 // Listen fails, since a page cannot listen.
 func Listen(string, ListenOptions) (*Listener, error) {
 	return nil, errors.New("netplay: a browser cannot host a match; host it natively, and join from here")

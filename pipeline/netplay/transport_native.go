@@ -15,9 +15,6 @@ import (
 	"github.com/quic-go/quic-go"
 )
 
-// canHost is a constant, so that a page does not download what only a host needs.
-const canHost = true
-
 const quicProtocol = "framerail-netplay"
 
 func quicConfig() *quic.Config {

@@ -98,10 +98,8 @@ func parseJSON(message []byte, kind byte, into any) error {
 
 // The options are constants, so neither can fail.
 var (
-	packer = sync.OnceValue(func() (e *zstd.Encoder) {
-		if canHost {
-			e, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true))
-		}
+	packer = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithLowerEncoderMem(true))
 		return e
 	})
 	unpacker = sync.OnceValue(func() *zstd.Decoder {

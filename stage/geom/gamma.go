@@ -25,26 +25,33 @@ func Gamma(x float64) float64 {
 	case x < -190:
 		return flip(0, math.Float64bits(math.Mod(math.Floor(x), 2)+0.5))
 	}
-	t, odd, even := x-n, 0.0, 0.0
-	for i := 0; i < len(reciprocalGamma); i += 2 { // two chains, which run side by side
-		odd, even = mad(odd, t*t, reciprocalGamma[i]), mad(even, t*t, reciprocalGamma[i+1])
-	}
-	p := mad(mad(odd, t, even), t, 1)
+	t, c := x-n, &reciprocalGamma
+	t2 := t * t
+	t4 := t2 * t2
+	quarter := func(i int) float64 { return mad(mad(c[i], t, c[i+1]), t2, mad(c[i+2], t, c[i+3])) } // they run side by side
+	p := mad(mad(mad(quarter(0), t4, quarter(4)), t4*t4, mad(quarter(8), t4, quarter(12))), t, 1)
 	// Γ(x+1) = xΓ(x) leads from 1+t to x, by factors that are all exact.
-	product := 1.0
 	if n >= 1 {
-		for f := x - 1; f > t; f-- {
-			product *= f
-		}
-		return product / p
+		return rising(1, t, int(n)-1) / p
 	}
 	scale := 1.0
 	if n < -100 {
 		scale = 0x1p-200
 	}
-	product = scale
-	for f := x; f <= t; f++ {
-		product *= f
+	return flip(scale/(rising(scale*t, -t, int(-n))*p), uint64(-n)<<63)
+}
+
+// firstFactors give a*t + b for the first three factors of rising. Those that it does not need are 1, which spares it a branch.
+var firstFactors = [4][3]struct{ a, b float64 }{
+	{{0, 1}, {0, 1}, {0, 1}}, {{1, 1}, {0, 1}, {0, 1}}, {{1, 1}, {1, 2}, {0, 1}}, {{1, 1}, {1, 2}, {1, 3}},
+}
+
+// rising returns product * (t+1) * (t+2) * … * (t+n).
+func rising(product, t float64, n int) float64 {
+	f := &firstFactors[n&3]
+	product = (product * mad(f[0].a, t, f[0].b)) * (mad(f[1].a, t, f[1].b) * mad(f[2].a, t, f[2].b))
+	for k, fours := t+float64(n&3), n>>2; fours > 0; k, fours = k+4, fours-1 {
+		product *= ((k + 1) * (k + 2)) * ((k + 3) * (k + 4))
 	}
-	return scale / (product * p)
+	return product
 }

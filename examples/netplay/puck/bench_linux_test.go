@@ -53,8 +53,9 @@ func TestMain(m *testing.M) {
 	guests.Wait()
 }
 
-// BenchmarkMatches is one dedicated host, with four players in each match. They are
-// in another process, over QUIC on loopback. An operation is a second.
+// BenchmarkMatches is one dedicated host, with four players in each match. They are in another
+// process, over QUIC on loopback, and have the CPU time that the host leaves. If that is too little,
+// their keys come late and the host has less to do, so the run shows nothing. An operation is a second.
 func BenchmarkMatches(b *testing.B) {
 	listener, err := netplay.Listen(":0", netplay.ListenOptions{})
 	if err != nil {
@@ -64,19 +65,18 @@ func BenchmarkMatches(b *testing.B) {
 	ctx, stop := context.WithCancel(b.Context())
 	var running sync.WaitGroup
 	var hosts []*pipeline.Pipeline
-	var sessions []*netplay.Session[puck.Stick]
 	invites := ""
 	for range *matches {
 		p, _ := newGame()
 		session := netplay.Host[puck.Stick](p, listener, netplay.HostOptions{Dedicated: true})
-		hosts, sessions, invites = append(hosts, p), append(sessions, session), invites+strings.Repeat(session.Invite()+"\n", 4)
+		hosts, invites = append(hosts, p), invites+strings.Repeat(session.Invite()+"\n", 4)
 		running.Go(func() {
 			if err := p.Run(ctx); err != nil {
 				b.Error(err)
 			}
 		})
 	}
-	guests := exec.Command(os.Args[0], "-guests")
+	guests := exec.Command("nice", "-n19", os.Args[0], "-guests")
 	guests.Stdin, guests.Stderr = strings.NewReader(invites), os.Stderr
 	running.Go(func() {
 		if err := guests.Run(); err != nil {
@@ -85,12 +85,10 @@ func BenchmarkMatches(b *testing.B) {
 	})
 	defer running.Wait()
 	defer stop()
-	for _, session := range sessions {
-		for session.Status().Players < 4 && !b.Failed() {
-			time.Sleep(10 * time.Millisecond)
-		}
+	for listener.Status().Players < 4**matches && !b.Failed() {
+		time.Sleep(10 * time.Millisecond)
 	}
-	time.Sleep(time.Second)
+	time.Sleep(2 * time.Second)
 	count := func() (frames, missed, cpu float64) {
 		for _, p := range hosts {
 			stats := p.Stats()
@@ -101,10 +99,14 @@ func BenchmarkMatches(b *testing.B) {
 		return frames, missed, float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
 	}
 	frames0, missed0, cpu0 := count()
+	before := listener.Status()
 	for b.Loop() {
 		time.Sleep(time.Second)
 	}
 	frames, missed, cpu := count()
+	after, each := listener.Status(), b.Elapsed().Seconds()*float64(*matches)
+	b.ReportMetric(float64(after.Late-before.Late)/each, "late-keys/s/match")
+	b.ReportMetric(float64(after.Received-before.Received)/each, "received-B/s/match")
 	b.ReportMetric(100*(missed-missed0)/(frames-frames0), "%missed")
-	b.ReportMetric(100*(cpu-cpu0)/b.Elapsed().Seconds()/float64(*matches), "%cpu/match")
+	b.ReportMetric(100*(cpu-cpu0)/each, "%cpu/match")
 }

@@ -53,8 +53,9 @@
         next.enqueue(chunk);
       },
     });
-    const wasm = (await get(settings.program)).body.pipeThrough(counter).pipeThrough(new DecompressionStream("gzip"));
-    return (await WebAssembly.instantiateStreaming(new Response(wasm, { headers: { "Content-Type": "application/wasm" } }), go.importObject)).instance;
+    const packed = new Uint8Array(await new Response((await get(settings.program)).body.pipeThrough(counter)).arrayBuffer());
+    if (packed.length !== settings.size) throw new Error(`${settings.program} is not the file that this page was built with; reload the page`);
+    return (await WebAssembly.instantiate(fzstd.decompress(packed, new Uint8Array(settings.unpacked)), go.importObject)).instance;
   }
 
   async function loadFiles() {
