@@ -13,6 +13,7 @@ import (
 	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/pool"
+	"github.com/framerail/framerail/internal/rollback"
 	"github.com/framerail/framerail/internal/state"
 )
 
@@ -93,7 +94,7 @@ func (h *hasher) list(p *Pipeline, checker *inspection) error {
 					h.addSource(source, s)
 				}
 			}
-			if kind == core.TickOutput && !s.Outside() {
+			if kind == core.TickOutput && !s.Outside() && s.Name != rollback.SeatsStage {
 				mistakes = append(mistakes, h.addStates(s))
 				checker.addCalls(h, s)
 			} else if kind == core.TickOutput && s.StandsIn() {

@@ -229,7 +229,7 @@ func (m *match) Load(checkpoint []byte, jump bool) error {
 
 func (m *match) Simulation() (names []string) {
 	for _, s := range m.p.top.part.stages {
-		if !s.Presentation && !s.Outside() {
+		if !s.Presentation && !s.Outside() && s.Name != rollback.SeatsStage {
 			names = append(names, s.Name)
 		}
 	}

@@ -25,6 +25,10 @@ const (
 	PresenceInbox = "(presence)"
 )
 
+// SeatsStage is the stage that a session adds. It is not hashed, since its state follows from the inputs
+// alone, and its place in the plan depends on when a program opens its session.
+const SeatsStage = "(seats)"
+
 // MaxWindow is the most frames that a guest may have shown and not confirmed.
 const MaxWindow = 255
 

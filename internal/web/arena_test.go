@@ -22,8 +22,6 @@ import (
 
 const arena = "../../cmd/arena"
 
-var stateLine = regexp.MustCompile(`state [0-9a-f]{16}`)
-
 func TestTheArenaInABrowser(t *testing.T) {
 	t.Parallel()
 	b, native := startBrowser(t), filepath.Join(t.TempDir(), "arena")
@@ -55,20 +53,24 @@ func checkControls(b browser, page, native string) {
 	b.Photograph("arena")
 	b.Send("Input.dispatchTouchEvent", params{"type": "touchEnd", "touchPoints": []params{}})
 	b.Frames(8)
-	if got := presses(b, replayNatively(b, native, "run.journal")); got != "input:Left thumbstick:PadUp " {
+	interrupt(b)
+	saved := download(b, "run.journal")
+	if state := replay(b, native, saved); !strings.Contains(printed(b), state) {
+		b.Errorf("the replay gave %q, and the page says:\n%s", state, printed(b))
+	}
+	if got := presses(b, saved); got != "input:Left thumbstick:PadUp " {
 		b.Errorf("the journal has the presses %q", got)
 	}
 }
 
-// replayNatively ends the page's run, checks that its journal gives the same state here, and returns where that is.
-func replayNatively(b browser, native, name string) (path string) {
-	interrupt(b)
-	path, state := download(b, name), stateLine.FindString(printed(b))
-	out, err := exec.CommandContext(b.Context(), native, "--headless", "--replay", path).CombinedOutput()
-	if err != nil || state == "" || !strings.Contains(string(out), state) {
-		b.Errorf("the browser ended in %q, and the replay gave %v:\n%s", state, err, out)
+// replay returns the state line of a journal's replay, which checks the hashes of every frame.
+func replay(t testing.TB, native string, journalAndFlags ...string) string {
+	out, err := exec.CommandContext(t.Context(), native, append([]string{"--headless", "--replay"}, journalAndFlags...)...).CombinedOutput()
+	state := regexp.MustCompile(`state [0-9a-f]{16}`).Find(out)
+	if err != nil || state == nil {
+		t.Fatalf("the replay gave %v:\n%s", err, out)
 	}
-	return path
+	return string(state)
 }
 
 // With no graphics card the page may be too slow for its keys to count, so checkNetplay tests those.
@@ -81,19 +83,28 @@ func checkGuest(b browser, page, native string) {
 	}
 	invite, _ := bufio.NewReader(output).ReadString('\n')
 	b.Navigate(page + "?record=guest.journal&join=" + url.QueryEscape(invite))
+	defer func() {
+		if b.Failed() {
+			b.Logf("%.3000s", printed(b))
+		}
+	}()
 	// The journal begins with the host's state, and grows as frames are confirmed.
-	const kilobytes = `($("menu").ontoggle(), parseInt($("files").rows[0].cells[1].textContent.replace(/\D/g, "")))`
-	b.Do(`window.$ = (id) => document.getElementById(id)`)
-	b.Until("(window.first = %s) > 2", kilobytes)
-	b.Until("%s > first + 2", kilobytes)
+	b.Do(`window.kilobytes = () => {
+		document.getElementById("menu").ontoggle();
+		const row = [...document.getElementById("files").rows].find((row) => row.cells[0].textContent === "guest.journal");
+		return Number(row.cells[1].textContent.replace(/\D/g, ""));
+	}`)
+	b.Until("(window.first = kilobytes()) > 2")
+	b.Until("kilobytes() > first + 8")
 	b.Photograph("guest")
-	frames := readFrames(b, replayNatively(b, native, "guest.journal"), func(*journal.Reader, *journal.Frame) {})
+	interrupt(b)
 	if err := errors.Join(host.Process.Signal(os.Interrupt), host.Wait()); err != nil {
 		b.Fatal(err)
 	}
-	out, err := exec.CommandContext(b.Context(), native, "--headless", "--replay", hosts, "--frames", fmt.Sprint(frames)).CombinedOutput()
-	if state := stateLine.Find(out); err != nil || state == nil || !strings.Contains(printed(b), string(state)) || strings.Contains(printed(b), "desync") {
-		b.Errorf("up to frame %d the host's journal gave %v:\n%s\nand the page says:\n%s", frames, err, out, printed(b))
+	guests := download(b, "guest.journal")
+	frames := readFrames(b, guests, func(*journal.Reader, *journal.Frame) {})
+	if here, there := replay(b, native, guests), replay(b, native, hosts, "--frames", fmt.Sprint(frames)); here != there || strings.Contains(printed(b), "desync") {
+		b.Errorf("before frame %d the guest had %q and the host %q", frames, here, there)
 	}
 }
 

@@ -84,6 +84,8 @@ type builder struct {
 	Program
 	dir     string
 	serving bool
+	name    string
+	glue    []byte
 
 	sum      [sha256.Size]byte
 	packed   []byte
@@ -96,18 +98,16 @@ func (b *builder) build(ctx context.Context) (Site, error) {
 	if s.Files, err = site.addFiles(b.Files); err != nil {
 		return nil, err
 	}
-	if s.Name, err = b.compile(ctx); err != nil {
-		return nil, err
+	if b.glue == nil {
+		err = b.look(ctx)
 	}
-	// The glue must be that of the toolchain that the module chose.
-	root, err := goCommand(ctx, "env", "GOROOT")
+	if err == nil {
+		err = b.compile(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	glue, err := os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js"))
-	if err != nil {
-		return nil, err
-	}
+	s.Name = b.name
 	// The query keeps a cache from pairing a new page with an old program.
 	s.Program, s.Size, s.Unpacked = fmt.Sprintf("%s?%x", programFile, b.sum[:6]), len(b.packed), b.unpacked
 	encoded, err := json.Marshal(s)
@@ -119,22 +119,33 @@ func (b *builder) build(ctx context.Context) (Site, error) {
 		"Name": s.Name, "Settings": string(encoded), "Version": fmt.Sprintf("%x", b.sum[:6]),
 	})
 	site["index.html"], site[programFile] = page.Bytes(), b.packed
-	site["framerail.js"] = slices.Concat(glue, []byte("/* fzstd\n"), unpackerLicense, []byte("*/\n"), unpacker, []byte(";\n"), filesScript, mainScript)
+	site["framerail.js"] = slices.Concat(b.glue, []byte("/* fzstd\n"), unpackerLicense, []byte("*/\n"), unpacker, []byte(";\n"), filesScript, mainScript)
 	return site, err
 }
 
-func (b *builder) compile(ctx context.Context) (name string, err error) {
+// look finds what does not change from one build to the next.
+func (b *builder) look(ctx context.Context) error {
 	listed, err := goCommand(ctx, "list", "-tags="+b.Tags, "-f={{.Name}} {{.Dir}}", "--", b.Package)
 	if err != nil {
-		return "", err
+		return err
 	}
 	dir, isMain := strings.CutPrefix(listed, "main ")
 	if !isMain || strings.Contains(dir, "\n") {
-		return "", fmt.Errorf("%s is not one main package; name the folder with the program's main function", b.Package)
+		return fmt.Errorf("%s is not one main package; name the folder with the program's main function", b.Package)
 	}
+	b.name, _, _ = strings.Cut(filepath.Base(dir), "@")
+	// The glue must be that of the toolchain that the module chose.
+	root, err := goCommand(ctx, "env", "GOROOT")
+	if err == nil {
+		b.glue, err = os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js"))
+	}
+	return err
+}
+
+func (b *builder) compile(ctx context.Context) error {
 	file := filepath.Join(b.dir, "program.wasm")
 	if _, err := goCommand(ctx, "build", "-tags="+b.Tags, "-trimpath", "-ldflags=-s -w", "-o", file, "--", b.Package); err != nil {
-		return "", err
+		return err
 	}
 	wasm, err := os.ReadFile(file)
 	if sum := sha256.Sum256(wasm); err == nil && sum != b.sum {
@@ -145,8 +156,7 @@ func (b *builder) compile(ctx context.Context) (name string, err error) {
 		packer, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithWindowSize(window), zstd.WithEncoderConcurrency(1)) // these are valid
 		b.sum, b.packed, b.unpacked = sum, packer.EncodeAll(wasm, nil), len(wasm)
 	}
-	name, _, _ = strings.Cut(filepath.Base(dir), "@")
-	return name, err
+	return err
 }
 
 func goCommand(ctx context.Context, args ...string) (string, error) {

@@ -28,6 +28,7 @@ const (
 	maxCatchUp   = 64               // frames in one tick
 	maxBehind    = 10 * time.Second // beyond it, the host's state is quicker than its frames
 	showEvery    = 4                // ticks, while waiting
+	warnEvery    = 10 * time.Second // that it waits
 	ownKept      = 4 * (rollback.MaxWindow + 1)
 	// A change of input is sent in this many ticks running, since the host does not wait for a lost one.
 	repeats = 3
@@ -47,16 +48,17 @@ func Join[T any](p *pipeline.Pipeline, c *Connection) *Session[T] {
 
 type guest struct {
 	*member
-	connection *Connection
-	link       *link // nil while it is dialled again
-	redial     redial
-	inbox      []incoming
-	heard      time.Duration
-	asked      bool
-	epoch      uint64 // on this link
-	started    bool   // it has had a state
-	ended      bool   // and the host's last frame
-	ending     error
+	connection  *Connection
+	link        *link // nil while it is dialled again
+	redial      redial
+	inbox       []incoming
+	heard       time.Duration
+	asked       bool
+	epoch       uint64 // on this link
+	started     bool   // it has had a state
+	ended       bool   // and the host's last frame
+	ending      error
+	base, early []byte // checkpoints: its own before frame 0, and a packed one that came before it asked
 
 	confirmed uint64
 	queue     []record // from confirmed on
@@ -70,14 +72,14 @@ type guest struct {
 	ownFrom, ownTo uint64
 	owed, quiet    int // datagrams that a change is still to go in, and ticks since the last
 
-	window     int
-	pace       pace
-	waitedAt   time.Duration
-	waits      int // in a row
-	healing    *desync
-	healed     []time.Duration
-	explaining sync.WaitGroup
-	scratch    []byte
+	window      int
+	pace        pace
+	nextWarning time.Duration
+	waits       int // in a row
+	healing     *desync
+	healed      []time.Duration
+	explaining  sync.WaitGroup
+	scratch     []byte
 }
 
 func (g *guest) known() uint64 { return g.confirmed + uint64(len(g.queue)) }
@@ -144,18 +146,15 @@ func (g *guest) plan(now time.Duration) (want uint64, nudge float64) {
 
 func (g *guest) noteWait(waiting bool, now time.Duration) {
 	if !waiting {
-		if g.status.Waiting && g.waits > 0 {
-			g.logger.Info("the guest has stopped waiting", "after", (now - g.waitedAt).Round(time.Millisecond))
-		}
 		g.waits, g.status.Waiting = 0, false
 		return
 	}
-	if g.waits++; g.waits == 1 {
-		g.waitedAt = now
-	}
+	g.waits++
 	if g.status.Waits++; !g.status.Waiting && g.engine.Shown() >= g.known()+uint64(g.window) {
-		g.status.Waiting = true
-		g.logger.Warn("the guest is waiting for the host, having guessed as far as it may", "frame", g.engine.Shown(), "guessed", g.window)
+		if g.status.Waiting = true; now >= g.nextWarning {
+			g.nextWarning = now + warnEvery
+			g.logger.Warn("the guest is waiting for the host, having predicted as far as it may", "frame", g.engine.Shown(), "predicted", g.window, "waits", g.status.Waits)
+		}
 	}
 }
 

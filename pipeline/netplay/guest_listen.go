@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/framerail/framerail/pipeline"
@@ -64,6 +65,8 @@ func (g *guest) read(m incoming) error {
 			return err
 		}
 		return g.readState(head, c.rest)
+	case kindEarlyState:
+		g.early = c.rest
 	case kindEnd:
 		if g.ended = true; len(c.rest) > 0 {
 			g.ending = fmt.Errorf("netplay: %.1000s", printable(string(c.rest)))
@@ -112,9 +115,15 @@ func (g *guest) readState(head stateHead, packed []byte) error {
 	if err := g.checkProgram(head); err != nil {
 		return err
 	}
-	checkpoint, err := unpacker().DecodeAll(packed, nil)
-	if err != nil {
-		return fmt.Errorf("%w: %w", errMalformed, err)
+	if len(packed) == 0 {
+		packed = g.early
+	}
+	checkpoint, err := g.unpack(packed)
+	if g.early = nil; errors.Is(err, errOtherBase) {
+		g.ask(askWithNoBase, 0)
+		return nil
+	} else if err != nil {
+		return err
 	}
 	healing := head.Healing && g.healing != nil
 	if healing { // the host has sent all the frames up to its state
@@ -147,6 +156,9 @@ func (g *guest) checkProgram(head stateHead) error {
 				return fmt.Errorf("netplay: only %s has the stage %.100q; both must run the same simulation", [2]string{"the host", "this program"}[i], name)
 			}
 		}
+	}
+	if !slices.Equal(head.Simulation, ours) {
+		return fmt.Errorf("netplay: the host has its stages in the order %.300q, and this program in the order %.300q; both must run the same simulation", strings.Join(head.Simulation, " "), strings.Join(ours, " "))
 	}
 	if head.Input != g.inputLayout() {
 		return fmt.Errorf("netplay: a player's input is a %v here, and has other fields on the host; both must be the same version", g.codec.Type())

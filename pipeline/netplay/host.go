@@ -84,7 +84,8 @@ type host struct {
 
 	inbox   []incoming
 	scratch []byte
-	saved   func() ([]byte, error) // this tick's checkpoint, compressed
+	packed  func() ([]byte, error) // this tick's checkpoint
+	base    func() ([]byte, error) // nil if guests are not likely to have it
 }
 
 // A place is a seat, as the host knows it.
@@ -131,10 +132,13 @@ func (h *host) Tick() error {
 	before := len(h.peers)
 	h.peers = slices.DeleteFunc(h.peers, func(g *peer) bool { return g.gone })
 	h.takeArrivals(now, before-len(h.peers))
-	if h.engine.Jumped() || number != h.number || !h.begun {
+	if jumped := h.engine.Jumped() || number != h.number; jumped || !h.begun {
+		if !jumped && number == 0 {
+			h.keepBase()
+		}
 		h.followJump(number)
 	}
-	h.begun, h.saved = true, nil
+	h.begun, h.packed = true, nil
 	h.sample()
 	for _, g := range h.peers {
 		h.listen(g, now)
@@ -178,7 +182,7 @@ func (h *host) Tick() error {
 func (h *host) followJump(number uint64) {
 	h.number = number
 	for _, g := range h.peers {
-		if g.epoch > 0 {
+		if g.early = nil; g.epoch > 0 {
 			g.asked, g.healing, g.nextState, g.received, g.sentTo, g.inputs, g.inputsTo = true, false, 0, number, number, g.inputs[:0], 0
 		}
 	}
@@ -238,6 +242,14 @@ func (h *host) vacate(player Player) {
 	h.places[player] = place{}
 }
 
+// placeFor returns the seat that is kept for a player, or else one that is free, or else -1.
+func (h *host) placeFor(g *peer) int {
+	if i := slices.IndexFunc(h.places, func(p place) bool { return p.taken && p.key == g.Key && g.Key != "" }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(h.places, func(p place) bool { return !p.taken })
+}
+
 // seat finds a guest its place, or says why there is none.
 func (h *host) seat(g *peer, now time.Duration) (refusal string) {
 	if g.Spectate {
@@ -252,11 +264,11 @@ func (h *host) seat(g *peer, now time.Duration) (refusal string) {
 		}
 		return ""
 	}
-	i := slices.IndexFunc(h.places, func(p place) bool { return p.taken && p.key == g.Key && g.Key != "" })
+	i := h.placeFor(g)
 	if i < 0 {
-		if i = slices.IndexFunc(h.places, func(p place) bool { return !p.taken }); i < 0 {
-			return fmt.Sprintf("the match is full: all its %d seats are taken", len(h.places))
-		}
+		return fmt.Sprintf("the match is full: all its %d seats are taken", len(h.places))
+	}
+	if !h.places[i].taken {
 		h.places[i] = place{taken: true, key: g.Key, name: g.Name}
 		h.note(Player(i), Joined)
 	} else if old := h.places[i].peer; old != nil {
@@ -267,45 +279,6 @@ func (h *host) seat(g *peer, now time.Duration) (refusal string) {
 	}
 	g.player, h.places[i].peer = Player(i), g
 	return ""
-}
-
-// answer sends the state to a guest that has asked for it. The frame only copies that.
-func (h *host) answer(g *peer, now time.Duration) {
-	if !g.asked || g.gone || now < g.nextState {
-		return
-	}
-	if g.epoch == 0 {
-		if refusal := h.seat(g, now); refusal != "" {
-			h.dismiss(g, now, refusal)
-			return
-		}
-	}
-	if h.saved == nil {
-		marshal, err := h.engine.Save()
-		h.saved = sync.OnceValues(func() (data []byte, _ error) {
-			if err == nil {
-				data, err = marshal()
-			}
-			if err != nil {
-				h.logger.Error("the match's state cannot be sent to a guest", "error", err)
-			}
-			return packer().EncodeAll(data, nil), err
-		})
-	}
-	h.sendFrames(g, now, true)
-	g.asked, g.epoch, g.received, g.nextState = false, g.epoch+1, h.number, now+stateInterval*time.Duration(1+min(g.asks, 15))
-	head := stateHead{Epoch: g.epoch, Player: g.player, Seats: h.seats, Healing: g.healing, Simulation: h.engine.Simulation(), Input: h.inputLayout()}
-	if g.healing && g.desync < h.number && h.number-g.desync <= keptResults {
-		head.Results = h.results[g.desync%keptResults]
-	}
-	text, saved := jsonMessage(kindState, head), h.saved
-	g.send(outgoing{reliable: true, make: func() []byte {
-		packed, err := saved()
-		if err != nil {
-			return append([]byte{kindEnd}, err.Error()...)
-		}
-		return append(appendBytes([]byte{kindState}, text), packed...)
-	}}, now)
 }
 
 func (m *member) inputLayout() uint64 {

@@ -412,3 +412,44 @@ func TestASampledKeyActsInItsOwnFrame(t *testing.T) {
 		t.Errorf("stages saw %v keys", seen)
 	}
 }
+
+// A level is large, does not compress, and never changes.
+func addLevel(g *game, seed uint64) {
+	level := make([]byte, 40_000)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(level)
+	g.p.Add("level", stage.New(func(s *stage.Setup) stage.Func {
+		s.State("tiles", &level)
+		return nil
+	}))
+}
+
+func TestOnlyWhatHasChangedIsSentToALateGuest(t *testing.T) {
+	m := newTable(t, 11, pipeline.Config{}, netplay.HostOptions{})
+	addLevel(m.host, 1)
+	m.host.playAtRandom(1, 0, math.MaxUint64)
+	m.run(3 * time.Second)
+	var guests []*game
+	for _, c := range []struct {
+		level    uint64
+		building time.Duration
+		whole    bool
+	}{{1, 0, false}, {1, 500 * time.Millisecond, false}, {1, 3 * time.Second, false}, {2, 0, true}} {
+		link, err := m.Dial(m.host.session.Invite(), netplay.DialOptions{Conditions: rough, Evidence: t.TempDir()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		m.run(c.building)
+		g := newGame(pipeline.Config{})
+		if c.whole { // a session may be opened before or after the stages are added
+			addLevel(g, c.level)
+		}
+		if g.session, guests = netplay.Join[pad](g.p, link), append(guests, g); !c.whole {
+			addLevel(g, c.level)
+		}
+		m.run(time.Second)
+		if s := g.session.Status(); s.Waiting || s.Desyncs > 0 || s.Ahead < 8 || (s.Received > 40_000) != c.whole {
+			t.Errorf("%+v gave %+v:\n%s", c, s, g.log.String())
+		}
+	}
+	m.finish(guests...)
+}

@@ -161,6 +161,18 @@ func TestEventsMatchByKey(t *testing.T) {
 	}
 }
 
+func TestAnotherOrderOfStagesIsRefused(t *testing.T) {
+	m := newTable(t, 5, pipeline.Config{}, netplay.HostOptions{})
+	for i, g := range []*game{m.host, m.join(netplay.DialOptions{})} {
+		for _, name := range [2][]string{{"a", "b"}, {"b", "a"}}[i] {
+			g.p.Add(name, stage.Func(func(*stage.Frame) error { return nil }), stage.Stateless())
+		}
+	}
+	if err := m.Run(time.Second); !strings.Contains(fmt.Sprint(err), `in the order "rules b a"`) {
+		t.Errorf("the guest ended with %v", err)
+	}
+}
+
 func TestAnotherProgramIsRefused(t *testing.T) {
 	for want, change := range map[string]func(*game){
 		`only this program has the stage "extra"`: func(g *game) {

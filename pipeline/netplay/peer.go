@@ -27,6 +27,7 @@ type peer struct {
 	heard  time.Duration
 
 	epoch     uint64 // 0 until it has been sent the state
+	early     *earlyState
 	asked     bool
 	asks      int // each makes it wait longer for the next state
 	healing   bool
@@ -92,14 +93,17 @@ func (h *host) listen(g *peer, now time.Duration) {
 }
 
 func (h *host) readAsk(g *peer, c *cursor) {
-	healing, frame := c.number() == askToHeal, c.number()
+	why, frame := c.number(), c.number()
+	if why == askWithNoBase && h.base != nil && !c.bad { // other guests run the same program
+		h.base, g.nextState = nil, 0
+	}
 	if g.asked || c.bad {
 		return
 	}
 	if g.epoch > 0 {
 		g.asks++
 	}
-	if g.asked, g.healing, g.desync = true, healing && g.epoch > 0, frame; g.healing {
+	if g.asked, g.healing, g.desync = true, why == askToHeal && g.epoch > 0, frame; g.healing {
 		h.status.Desyncs++
 		h.logger.Warn("a guest's simulation differs from the host's, and will be sent the state", "name", g.Name, "player", g.player, "frame", frame)
 	}

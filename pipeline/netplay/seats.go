@@ -6,9 +6,6 @@ import (
 	"github.com/framerail/framerail/stage"
 )
 
-// seatsStage is the name of the stage that holds a census.
-const seatsStage = "(seats)"
-
 // A census is the last Presence event of each seat that the simulation believes taken. It is saved
 // with the simulation, so after a restore it says which players that must be told have come or gone.
 type census []Presence

@@ -165,7 +165,7 @@ func newSession[T any](p *pipeline.Pipeline, on *machine) *Session[T] {
 	config := p.Config()
 	m := &member{machine: on, p: p, logger: config.Logger, period: time.Duration(float64(time.Second) / config.Rate)}
 	m.status.Player, m.published.Player, m.sample = Nobody, Nobody, func() {}
-	p.Add(seatsStage, stage.New(m.census.keep))
+	p.Add(rollback.SeatsStage, stage.New(m.census.keep))
 	s := &Session[T]{member: m}
 	var err error
 	if m.codec, err = codec.For(reflect.TypeFor[T]()); err != nil {

@@ -8,7 +8,8 @@ package netplay
 //	              input*  epoch, frames received, uint32 stamp, first frame, then runs of (frames, bytes)
 //	              leave
 //	to a guest    welcome JSON; the first message
-//	              state   bytes of JSON, then a checkpoint in Zstandard
+//	              state   bytes of JSON, then a packed checkpoint (transfer.go), or nothing for the early one
+//	              early   a packed checkpoint
 //	              frames* epoch, the frame after the last record, uint32 stamp, microseconds for which
 //	                      that was held + 1 (or 0), frames since it was read, count, records
 //	              end     the reason; empty if all went well
@@ -24,10 +25,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"sync"
 	"time"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/framerail/framerail/pipeline"
 )
@@ -51,12 +49,14 @@ const (
 	kindState
 	kindFrames
 	kindEnd
+	kindEarlyState
 )
 
 // Why a guest asks for the state.
 const (
 	askToStart uint64 = iota
 	askToHeal
+	askWithNoBase
 )
 
 var errMalformed = errors.New("netplay: a message is malformed")
@@ -95,18 +95,6 @@ func parseJSON(message []byte, kind byte, into any) error {
 	}
 	return nil
 }
-
-// The options are constants, so neither can fail.
-var (
-	packer = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithLowerEncoderMem(true))
-		return e
-	})
-	unpacker = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(pipeline.MaxCheckpointSize), zstd.WithDecoderConcurrency(1))
-		return d
-	})
-)
 
 func appendNumbers(to []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {
