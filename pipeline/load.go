@@ -63,6 +63,7 @@ func (p *Pipeline) startLoading(list []Change, known []*part, seed uint64, from 
 	l := &loading{done: make(chan struct{}), err: errors.New("a recipe or an Init called runtime.Goexit")}
 	// The argument in a journal or a checkpoint may be an older program's.
 	closings, strict := slices.Clone(p.retiring.pending()), from != nil && !p.world.Following()
+	basis := p.pool.Basis()
 	go func() {
 		defer p.world.Idle.Unpark()
 		defer p.changes.attention.Store(true)
@@ -90,6 +91,10 @@ func (p *Pipeline) startLoading(list []Change, known []*part, seed uint64, from 
 		}
 		if from != nil {
 			l.draft = from.after(list, l.parts)
+		}
+		if next := l.draft.next; l.draft.err == nil && next != from {
+			next.schedule(from.threads)
+			next.graph = basis.Draft(next.tasks, next.pooled)
 		}
 		for _, part := range l.parts {
 			if l.draft.next != nil && !part.recipe.vetted.Swap(true) {

@@ -26,7 +26,7 @@ type plan struct {
 	inline  *core.Runner
 	pooled  *core.Runner // the other synchronous stages
 	tasks   []pool.Task  // by index in pooled
-	graph   pool.Draft
+	graph   pool.Draft   // unless it is the first plan
 	threads int
 	asyncs  int
 
@@ -204,8 +204,8 @@ func (p *plan) adopt() {
 	}
 }
 
-// schedule makes the tasks of a plan that follows another, which is nil at the start. It changes no stage.
-func (p *plan) schedule(threads int, old *plan) {
+// schedule makes the tasks. It changes no stage.
+func (p *plan) schedule(threads int) {
 	p.threads, p.inline, p.pooled = threads, new(core.Runner), new(core.Runner)
 	p.stages, p.tasks = make([]*core.Stage, len(p.nodes)), make([]pool.Task, 0, len(p.nodes))
 	var edges []int32
@@ -245,9 +245,6 @@ func (p *plan) schedule(threads int, old *plan) {
 	// others then stay free for work, or asleep.
 	for _, task := range p.waiters {
 		p.tasks[task].Main = p.tasks[task].Main || len(p.waiters) > threads
-	}
-	if old != nil {
-		p.graph = pool.NewDraft(p.tasks, p.pooled, threads, old.tasks)
 	}
 }
 

@@ -279,9 +279,7 @@ func (p *plan) after(list []Change, loaded []*part) draft {
 		}
 	}
 	next, mistakes := newPlan(parts)
-	if d.next, d.err = next, join(mistakes...); d.err == nil {
-		next.schedule(p.threads, p)
-	}
+	d.next, d.err = next, join(mistakes...)
 	return d
 }
 
@@ -290,8 +288,10 @@ func (p *Pipeline) link(next *plan, frame uint64) {
 	old := p.plan
 	p.planMu.Lock()
 	defer p.planMu.Unlock()
-	if next.threads == 0 { // no draft has done it
-		next.schedule(p.threads, old)
+	if next.threads == 0 { // no loading has done it
+		if next.schedule(p.threads); p.pool != nil {
+			next.graph = p.pool.Basis().Draft(next.tasks, next.pooled)
+		}
 	}
 	next.adopt()
 	p.plan = next

@@ -50,23 +50,3 @@ func newGraph(tasks []Task, runner Runner, threads int, epoch uint64) *graph {
 }
 
 func (g *graph) successors(task int32) []int32 { return g.next[g.firstNext[task]:g.firstNext[task+1]] }
-
-// A Draft is the graph that will replace a pool's. Making one takes far longer than Replace, and any goroutine may.
-type Draft struct {
-	graph *graph
-	was   []int32 // by task: its index among those that it replaces, or -1
-}
-
-// NewDraft returns the graph of the tasks, for a pool of that many threads that has the old ones.
-func NewDraft(tasks []Task, runner Runner, threads int, old []Task) Draft {
-	after := make(map[any]int32, len(old))
-	for i, task := range old {
-		after[task.Key] = int32(i) + 1
-	}
-	delete(after, nil)
-	d := Draft{newGraph(tasks, runner, threads, 0), make([]int32, len(tasks))}
-	for i, task := range tasks {
-		d.was[i] = after[task.Key] - 1
-	}
-	return d
-}

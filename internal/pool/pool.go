@@ -96,19 +96,6 @@ func New(c Config) *Pool {
 	return p
 }
 
-// Replace changes the tasks, between two frames. A helper that lags behind keeps
-// the old graph, in which it can claim nothing.
-func (p *Pool) Replace(d Draft) {
-	old, g := p.graph, d.graph
-	for i, before := range d.was {
-		if publish(&g.tickets[i].state, doneIn(p.epoch)); before >= 0 {
-			g.samples[i], g.costs[i] = old.samples[before], old.costs[before]
-		}
-	}
-	p.graph = g
-	p.tuner.reconsider(p)
-}
-
 // SetBackground changes Config.Background.
 func (p *Pool) SetBackground(goroutines int) {
 	if p.sched != nil {

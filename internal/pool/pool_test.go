@@ -114,12 +114,12 @@ func TestReplacedTasksKeepTheirCostsAndRunOnce(t *testing.T) {
 	p := newTestPool(t, 3, []Task{{Key: "a"}, {Key: "b"}}, &r)
 	teach(p, 3, 40*time.Microsecond, 70*time.Microsecond)
 	was := p.graph.costs[1]
-	if p.Replace(NewDraft([]Task{{Key: "new"}, {Key: "b"}, {}}, &r, p.size, p.graph.tasks)); !slices.Equal(p.graph.costs, []time.Duration{unknownCost, was, unknownCost}) {
+	if p.Replace(p.Basis().Draft([]Task{{Key: "new"}, {Key: "b"}, {}}, &r)); !slices.Equal(p.graph.costs, []time.Duration{unknownCost, was, unknownCost}) {
 		t.Errorf("the costs are %v", p.graph.costs)
 	}
 	var want int64
 	for tasks := range 200 {
-		p.Replace(NewDraft(make([]Task, tasks%17), &r, p.size, p.graph.tasks))
+		p.Replace(p.Basis().Draft(make([]Task, tasks%17), &r))
 		p.RunFrame()
 		want += int64(tasks % 17)
 	}
@@ -139,7 +139,7 @@ func BenchmarkReplace(b *testing.B) {
 	defer p.Close()
 	teach(p, 3, slices.Repeat([]time.Duration{time.Microsecond}, len(tasks))...)
 	for b.Loop() {
-		p.Replace(NewDraft(tasks, nil, p.size, p.graph.tasks))
+		p.Replace(p.Basis().Draft(tasks, nil))
 	}
 }
 

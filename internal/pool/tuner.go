@@ -105,13 +105,6 @@ func (u *tuner) start(p *Pool, c Config) {
 	u.decide(p)
 }
 
-// reconsider follows a change of graph.
-func (u *tuner) reconsider(p *Pool) {
-	u.dealtWidth, u.trial.left = 0, 0
-	u.decide(p)
-	p.Resample()
-}
-
 // Resample has the next frame timed. Any goroutine may call it.
 func (p *Pool) Resample() { p.tuner.sampleAt.Store(0) }
 
@@ -266,12 +259,15 @@ func (u *tuner) decide(p *Pool) {
 	u.parallel = pays || g.schedule.used > 1 && u.frames < u.burstEnd
 }
 
-func (u *tuner) deal(p *Pool) {
-	g := p.graph
-	u.dealtWidth, u.gain = p.width, -g.schedule.deal(g, g.costs, p.width)
+func (u *tuner) deal(p *Pool) { u.dealtWidth, u.gain = p.width, p.graph.deal(p.width) }
+
+// deal makes the schedule from the costs, and returns what it is expected to save.
+func (g *graph) deal(width int) (gain time.Duration) {
+	gain = -g.schedule.deal(g, g.costs, width)
 	for task, cost := range g.costs {
-		u.gain, g.dealt[task] = u.gain+cost, cost
+		gain, g.dealt[task] = gain+cost, cost
 	}
+	return gain
 }
 
 // chooseHandOff returns the gain that pays for posting a frame, and sets that for a loop.
