@@ -44,7 +44,7 @@ func (b *body) topSpin(dt float32) float32 {
 func (in *integrator) moveBodies(par stage.Parallel) {
 	in.moveKinematic()
 	in.fixedStill, in.fixedVersion = in.fixedVersion == in.fixed.Version(), in.fixed.Version()
-	solver.Resize(&in.clearings, len(in.solver.Owner))
+	solver.Renew(&in.clearings, len(in.solver.Owner))
 	in.eachStrip(par, in.finishTask)
 	in.bullets = in.bullets[:0]
 	for i := range in.strips {

@@ -3,7 +3,6 @@ package physics
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/framerail/framerail/physics/internal/broad"
 	"github.com/framerail/framerail/physics/internal/cache"
@@ -64,7 +63,7 @@ func (pl *planner) plan(par stage.Parallel) {
 func (pl *planner) unfileEverything(par stage.Parallel) {
 	pl.pairs.log.MarkAll(pl.layout.pairs)
 	pl.joints.log.MarkAll(pl.layout.joints)
-	solver.Resize(&pl.memories, pl.pairs.end)
+	solver.Renew(&pl.memories, cap(pl.pairs.items))
 	stage.For(par, unfileTasks, 1, pl.unfileTask)
 }
 
@@ -152,7 +151,7 @@ func (pl *planner) sortBodies() {
 
 // sortOrder is a radix sort of the keys. It is stable, and the ids start in order.
 func (pl *planner) sortOrder() {
-	solver.Resize(&pl.sorted, len(pl.order))
+	solver.Renew(&pl.sorted, len(pl.order))
 	for shift := 32; shift < 64; shift += 8 {
 		var starts [257]int32
 		for _, key := range pl.order {
@@ -171,7 +170,7 @@ func (pl *planner) sortOrder() {
 
 // measureDemands returns the total weight.
 func (pl *planner) measureDemands() (total int) {
-	pl.demands = slices.Grow(pl.demands[:0], len(pl.bodies.items))[:len(pl.bodies.items)]
+	solver.Renew(&pl.demands, len(pl.bodies.items))
 	for _, key := range pl.order {
 		pl.demands[int32(key)] = demand{weight: 6}
 	}
@@ -264,7 +263,9 @@ func (pl *planner) deal() {
 func (pl *planner) fileStrip(c stage.Chunk) {
 	const ahead = 8
 	st := &pl.strips[c.Index]
-	st.watches.Reserve(len(st.dealtPairs))
+	if c.Index < pl.solver.Strips() {
+		st.watches.Reserve(max(len(st.dealtPairs), min(cap(pl.pairs.items), 8*pl.awake)/pl.solver.Strips()))
+	}
 	for i, id := range st.dealtJoints {
 		next := pl.joint(st.dealtJoints[min(i+ahead, len(st.dealtJoints)-1)])
 		cache.Fetch(next, &next.def.AnchorB)

@@ -167,17 +167,17 @@ func (s *Solver) Reset(capacities []int) {
 	}
 }
 
-// resizeRows leaves rubbish in the rows that have not been given out.
+// resizeRows leaves rubbish in every row.
 func (s *Solver) resizeRows(rows int) {
 	for _, array := range [...]*[]Row{&s.Vel, &s.Moved, &s.Accel, &s.Drag, &s.free} {
-		Resize(array, rows)
+		Renew(array, rows)
 	}
-	Resize(&s.Pose, rows)
-	Resize(&s.Inverse, rows)
-	Resize(&s.Owner, rows)
-	Resize(&s.stripOf, rows)
-	Resize(&s.colours, rows)
-	Resize(&s.locks, rows)
+	Renew(&s.Pose, rows)
+	Renew(&s.Inverse, rows)
+	Renew(&s.Owner, rows)
+	Renew(&s.stripOf, rows)
+	Renew(&s.colours, rows)
+	Renew(&s.locks, rows)
 }
 
 func (s *Solver) blank(row int32) {
@@ -190,11 +190,17 @@ func Resize[T any](array *[]T, n int) {
 	*array = slices.Grow((*array)[:cap(*array)], max(n-cap(*array), 0))[:n]
 }
 
-func zeroed[T any](array *[]T, n int32) {
-	if cap(*array) < int(n) {
-		*array = make([]T, n, n+n/4)
+// Renew is [Resize] for a slice whose items are not needed. Memory that is never touched costs nothing, so it takes
+// plenty, and copies nothing into it.
+func Renew[T any](array *[]T, n int) {
+	if cap(*array) < n {
+		*array = make([]T, n, n+n/2)
 	}
 	*array = (*array)[:n]
+}
+
+func zeroed[T any](array *[]T, n int32) {
+	Renew(array, int(n))
 	clear(*array)
 }
 

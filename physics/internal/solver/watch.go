@@ -1,8 +1,7 @@
 package solver
 
 import (
-	"slices"
-
+	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -67,9 +66,11 @@ func (w *Watches) CopyFrom(src *Watches) {
 // Reset drops every watch.
 func (w *Watches) Reset() { w.blocks, w.Owners = w.blocks[:0], w.Owners[:0] }
 
-// Reserve makes room for so many more watches.
+// Reserve readies the memory for so many watches. There must be none.
 func (w *Watches) Reserve(n int) {
-	w.blocks, w.Owners = slices.Grow(w.blocks, n/width+1), slices.Grow(w.Owners, n)
+	if n > cap(w.Owners) || n/width >= cap(w.blocks) {
+		w.blocks, w.Owners = cache.Warm[watch]((n+n/4)/width + 1)[:0], cache.Warm[int32](n + n/4)[:0]
+	}
 }
 
 // Add starts a watch, which is due at once, and returns its number. Reach is how
