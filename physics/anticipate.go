@@ -5,6 +5,7 @@ package physics
 
 import (
 	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -17,14 +18,17 @@ type drift struct {
 	turnA, turnB float32
 }
 
-func (np *narrowPhase) drift(st *strip, d *duePair) (by drift, known bool) {
-	rowA, rowB := st.watches.Rows(int(d.watch))
+func (np *narrowPhase) drift(st *strip, d *duePair) drift {
 	s := &np.solver
-	if int(max(rowA, rowB)) >= len(s.Vel) {
-		return by, false
+	rowA, rowB := st.watches.Rows(int(d.watch))
+	var a, b solver.Row // a sleeping body has no velocity in the solver
+	if int(rowA) < len(s.Vel) {
+		a = s.Vel[rowA]
 	}
-	a, b := &s.Vel[rowA], &s.Vel[rowB]
-	return drift{s.Pose[rowA].Rot.Inverse().Apply(b.Linear.Sub(a.Linear).Scale(np.dt)), a.Angular * np.dt, b.Angular * np.dt}, true
+	if int(rowB) < len(s.Vel) {
+		b = s.Vel[rowB]
+	}
+	return drift{s.Pose[rowA].Rot.Inverse().Apply(b.Linear.Sub(a.Linear).Scale(np.dt)), a.Angular * np.dt, b.Angular * np.dt}
 }
 
 // after returns B's pose in A's at a fraction of the step.
@@ -33,14 +37,17 @@ func (by *drift) after(pose geom.Transform, t float32) geom.Transform {
 	return geom.Transform{Pos: back.Apply(pose.Pos.Add(by.move.Scale(t))), Rot: collide.Turn(pose.Rot, (by.turnB-by.turnA)*t)}
 }
 
+// anticipates reports whether two solid shapes may get an early contact. A sweep stops a body at the other kinds, and
+// a relayed impact would bounce them apart before they had met.
+func anticipates(a, b *shape) bool {
+	return a.kind == Dynamic && b.kind == Dynamic && max(a.material.Restitution, b.material.Restitution) < leastRelayed
+}
+
 // anticipate takes a pair that is apart. If it is about to overlap, it gets the pose and the manifold at which it will
 // meet. The result bounds how much the gap closes in this step.
 func (np *narrowPhase) anticipate(st *strip, d *duePair, m *collide.Manifold) (closing float32) {
 	a, b := np.shape(d.shapes[0]), np.shape(d.shapes[1])
-	by, known := np.drift(st, d)
-	if !known {
-		return 0
-	}
+	by := np.drift(st, d)
 	closing = float32(collide.Abs(by.turnA)*(a.reach-a.thickness)) + float32(collide.Abs(by.turnB)*(b.reach-b.thickness)) - by.move.Dot(m.Normal)
 	if closing < m.Separation+foreseenDepth {
 		return max(closing, 0)
@@ -50,6 +57,7 @@ func (np *narrowPhase) anticipate(st *strip, d *duePair, m *collide.Manifold) (c
 		return closing
 	}
 	pose := by.after(d.pose, max(m.Separation, 0)/(max(m.Separation, 0)-then.Separation))
+	// A normal that has turned far would be that of the other side of a thin shape.
 	if collide.Collide(&a.hull, &b.hull, origins(pose, a, b), &then); then.Count > 0 && then.Normal.Dot(m.Normal) > 0.5 {
 		d.pose, *m = pose, then
 	}

@@ -5,6 +5,8 @@ import (
 	"log"
 
 	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -141,4 +143,28 @@ func ExampleWorld_SetContactRule() {
 	check(err)
 	printHeight(world, spirit, 120)
 	// Output: y = 1.0
+}
+
+func ExampleSnapshot() {
+	const ball = 1
+	camera := stage.New(func(s *stage.Setup) stage.Func {
+		bodies := stage.Latest[physics.Snapshot](s)
+		return func(*stage.Frame) error {
+			if state, found := bodies.Get().Find(physics.Tagged(ball)); found {
+				fmt.Printf("the ball is at %v\n", state.Transform.Pos)
+			}
+			return nil
+		}
+	})
+
+	world, err := physics.NewWorld(physics.Config{})
+	check(err)
+	_, err = world.Add(physics.BodyDef{Tag: ball, Position: geom.V(2, 3)})
+	check(err)
+	p := pipeline.New(pipeline.Config{})
+	p.Add("physics", physics.NewStage(world))
+	p.Add("camera", camera, stage.After("physics"))
+	check(p.Step())
+	check(p.Close())
+	// Output: the ball is at {2 3}
 }

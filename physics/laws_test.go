@@ -231,3 +231,13 @@ func TestWeakGravityDoesNotLetABodySleepInMidAir(t *testing.T) {
 	r.run(240)
 	r.expect(!r.state(dust).Awake, "it is still awake on the floor")
 }
+
+func TestADullBounceIsExactWheneverInTheStepItComes(t *testing.T) {
+	for phase := range 40 {
+		r, ball := newRig(t, space), physics.Circle(0.5).WithRestitution(0.3)
+		a := r.add(thrown(-2-float32(phase)/240, 0, 10, 0), ball)
+		b := r.add(physics.BodyDef{Asleep: phase%2 == 0}, ball)
+		r.run(20)
+		r.near("the speed at which they part", r.state(b).Velocity.X-r.state(a).Velocity.X, 3, 0.05)
+	}
+}

@@ -19,7 +19,8 @@ import (
 )
 
 // UnmarshalBinary makes w the world that [World.MarshalBinary] wrote, with the same handles. W may be a zero World,
-// and keeps its own contact rule. The data may come from a stranger; after an error w is unchanged.
+// and keeps its own contact rule: see [World.SetContactRule].
+// The data may come from a stranger; after an error w is unchanged.
 func (w *World) UnmarshalBinary(data []byte) error {
 	var saved savedWorld
 	if err := saved.unmarshal(data); err != nil {

@@ -71,7 +71,7 @@ func (w *World) shrink() {
 	pending.take(&w.pending)
 	w.events, w.pending = Events{}, pending
 	w.solver, w.strips = solver.Solver{}, nil
-	w.phases.reset(&w.space)
+	w.renew(&w.space)
 	w.island, w.unpublished = nil, nil
 	w.history = ids.History{}
 	w.beginEpoch()

@@ -18,8 +18,11 @@ type Snapshot struct {
 }
 
 // Find returns a body's state. A handle takes a binary search, and a [Tagged]
-// stand-in a scan for the first body with that tag.
+// stand-in a scan for the first body with that tag. A nil snapshot, as there is before the first step, has none.
 func (s *Snapshot) Find(h Body) (State, bool) {
+	if s == nil {
+		return State{}, false
+	}
 	var at int
 	if h.Index == 0 {
 		if at = slices.IndexFunc(s.Bodies, func(b State) bool { return b.Body.Tag == h.Tag }); at < 0 || h.Tag == 0 {

@@ -102,11 +102,11 @@ func (w *World) wire() {
 	}
 	w.tags.bodies, w.indexes = map[uint64]tagged{}, map[int32]partIndex{}
 	w.hitsTask = w.reportHits
-	w.phases.reset(&w.space)
+	w.renew(&w.space)
 }
 
-// reset drops the buffers. The tasks are made here so that a step allocates none.
-func (ph *phases) reset(sp *space) {
+// renew drops the buffers. The tasks are made here so that a step allocates none.
+func (ph *phases) renew(sp *space) {
 	pf, pl, np, in, p := &ph.finder, &ph.planner, &ph.narrow, &ph.integrator, &ph.publisher
 	*ph = phases{
 		finder:     pairFinder{space: sp, seekTask: pf.seekPairs},

@@ -197,3 +197,19 @@ func TestTimedStatesDoNotDrift(t *testing.T) {
 		}
 	}
 }
+
+func TestANavigatorThatIsTooWideSaysSo(t *testing.T) {
+	r, grid := newRig(t, Config{}), ai.NewGrid(9, 5)
+	for _, y := range []int{0, 1, 3, 4} {
+		grid.Set(image.Pt(5, y), ai.Blocked)
+		r.spawn("", Body{Kind: physics.Static, Position: ai.Center(image.Pt(5, y)), Shapes: []physics.Shape{physics.Box(1, 1)}})
+	}
+	body := Body{Position: geom.V(1.5, 2.5), FixedRotation: true, Shapes: []physics.Shape{physics.Box(1.5, 1.5)}}
+	r.do(r.spawn("truck", body, Movable{}, Navigator{Grid: grid}), "GoTo(7.5, 2.5)")
+	var err error
+	for frame := 0; frame < 200 && err == nil; frame++ {
+		err = errors.Join(r.Update(nil, frameTime), r.Physics().Step(nil, float32(frameTime.Seconds())))
+	}
+	wantError(t, err, "truck has stopped: its body is 1.50 cells wide")
+	r.run(100) // it says so once
+}

@@ -90,14 +90,7 @@ func (s *Scene) plan(e entity.ID, n *navigator, goal geom.Vec) error {
 	if !s.finders[n.grid].FindInto(&n.path, from, to) {
 		return fmt.Errorf("no path leads from cell %v to cell %v", from, to)
 	}
-	n.radius = 0
-	if body := s.BodyOf(e); body.Index != 0 {
-		box, solid := s.config.Physics.Bounds(body)
-		if solid {
-			const widest = 0.49 // a path promises no more room than this
-			n.radius = min(max(box.Max.X-at.X, at.X-box.Min.X, box.Max.Y-at.Y, at.Y-box.Min.Y)/n.cellSize, widest)
-		}
-	}
+	n.radius = min(s.halfWidth(e)/n.cellSize, widest)
 	n.grid.SmoothWide(&n.path, n.clearance())
 	// A body cannot stand on a goal that is close to a wall, so that moves toward the middle of its cell.
 	middle, tries := ai.Center(to).Scale(n.cellSize).Add(n.origin), float32(8)
@@ -107,6 +100,20 @@ func (s *Scene) plan(e entity.ID, n *navigator, goal geom.Vec) error {
 	n.goal, n.going = goal, true
 	n.headFor(0)
 	return nil
+}
+
+// widest is the most room, in cells, that a path promises on each side.
+const widest = 0.49
+
+// halfWidth returns how far an entity's body reaches from its position, along either axis.
+func (s *Scene) halfWidth(e entity.ID) float32 {
+	if body := s.BodyOf(e); body.Index != 0 {
+		if box, solid := s.config.Physics.Bounds(body); solid {
+			at := s.Position(e)
+			return max(box.Max.X-at.X, at.X-box.Min.X, box.Max.Y-at.Y, at.Y-box.Min.Y)
+		}
+	}
+	return 0
 }
 
 // reach is how near to a turn counts as there, in cells: half of the room that a corridor leaves.
@@ -155,6 +162,11 @@ func (s *Scene) updateNavigators(stage.Parallel) {
 		}
 		at := s.Position(e)
 		if n.stalled > patience { // it has been pushed off its path, or the grid has changed
+			if radius := s.halfWidth(e) / n.cellSize; radius > 0.5 && !n.grid.Fits(n.inCells(at), n.point(n.next), radius) {
+				s.halt(e, n)
+				s.report(fmt.Errorf("component: Navigator of %s has stopped: its body is %.2f cells wide, and does not fit along its path (use a grid of larger cells)", s.world.Name(e), 2*radius))
+				return
+			}
 			s.replan(e, n)
 		}
 		canStop := s.Velocity(e).LenSq() <= m.Acceleration*n.cellSize/2 // within a quarter of a cell

@@ -89,7 +89,7 @@ func (s *Scene) load(in *writtenScene) error {
 		}
 	}
 	state.Copy(&s.memory, &in.Memory)
-	if err := s.memory.CheckLoaded(); err != nil {
+	if err := s.CheckLoaded(); err != nil {
 		return fmt.Errorf("component: %w", err)
 	}
 	return nil

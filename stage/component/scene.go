@@ -97,7 +97,7 @@ func NewScene(config Config) *Scene {
 		config:   config,
 		world:    config.Entities,
 	}
-	s.memory.scene = s
+	s.scene = s
 	s.source.Seed(config.Seed, 0)
 	s.random = rand.New(&s.source)
 	s.definePlaces()

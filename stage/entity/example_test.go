@@ -10,7 +10,7 @@ import (
 
 func Example() {
 	w := entity.NewWorld()
-	health := entity.NewStore[int](w)
+	health := entity.NewSparseStore[int](w)
 	hurt := entity.Handler{Action: "Hurt(points)", Name: "Health", Func: func(c *entity.Call) error {
 		if !c.From.IsLocal() {
 			return c.Refuse()
