@@ -70,7 +70,8 @@ type Frame struct {
 	Missed   bool          `json:"missed,omitempty"`
 	Due      time.Duration `json:"due"`
 	Start    time.Duration `json:"start"`
-	Resumed  time.Duration `json:"resumed"` // the wait for async stages is over
+	Rollback time.Duration `json:"rollback,omitempty"` // for how long from Start a netplay guest ran other frames again
+	Resumed  time.Duration `json:"resumed"`            // the wait for async stages is over
 	Gathered time.Duration `json:"gathered"`
 	Posted   time.Duration `json:"posted"`  // the fast paths are done
 	Barrier  time.Duration `json:"barrier"` // the stages are done

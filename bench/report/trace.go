@@ -152,12 +152,15 @@ func (t *tracer) frame(f *Frame, lastEnd time.Duration) {
 	begin := max(f.Due, lastEnd) // frames overlap when one is late, and a lane cannot show that
 	t.slice(framesLane, "frame", fmt.Sprint("frame ", f.Number), begin, f.End, args)
 	t.slice(framesLane, "wait", "late start", begin, f.Start, "")
-	t.slice(framesLane, "wait", "async backlog", f.Start, f.Resumed, "")
+	t.slice(framesLane, "wait", "async backlog", f.Start+f.Rollback, f.Resumed, "")
 	if f.Missed {
 		t.events = append(t.events, event{"missed deadline", "frame", "I", framesLane, f.End, f.End, args})
 	}
 	if t.run.Threads == 0 {
 		return
+	}
+	if f.Rollback > 0 {
+		t.slice(t.threadLane(0), "phase", "rollback", f.Start, f.Start+f.Rollback, "")
 	}
 	t.slice(t.threadLane(0), "phase", "gather", f.Resumed, f.Gathered, "")
 	t.slice(t.threadLane(0), "phase", "fast paths", f.Gathered, f.Posted, t.handlerTimes(f))

@@ -24,19 +24,19 @@ import (
 )
 
 func main() {
-	var net netplay.Flags
-	net.Register(flag.CommandLine)
-	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, &net)
+	err := run(ctx)
 	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, net *netplay.Flags) error {
+func run(ctx context.Context) error {
+	var net netplay.Flags
+	net.Register(flag.CommandLine)
+	flag.Parse()
 	p := pipeline.New(pipeline.Config{})
-	session, err := netplay.Open[puck.Stick](ctx, p, net)
+	session, err := netplay.Open[puck.Stick](ctx, p, &net)
 	if err != nil {
 		return err
 	}

@@ -26,12 +26,12 @@ type DialOptions struct {
 	// which outlasts a lost link. Keep one of your own for a seat that outlasts the process.
 	Key string
 
-	Window   time.Duration // how far a guest guesses before it waits; 0 is 500 ms
+	Window   time.Duration // how far a guest predicts before it waits; 0 is 500 ms
 	MaxDelay time.Duration // the most by which its input is delayed, to keep rollbacks short; 0 is 100 ms, and a negative one is none
 	Patience time.Duration // how long it dials again after losing the link; 0 is a minute
 
 	Evidence string       // the directory for the states of a desync; "" is the system's temporary one
-	OnDesync func(Desync) // if not nil, it is called beside the frames
+	OnDesync func(Desync) // if not nil, it is called in the background
 
 	Conditions Conditions
 	WebSocket  bool   // do not try UDP first

@@ -2,7 +2,7 @@
 // code in the game. docs/netplay.md is its manual.
 //
 // Every process runs the same stages. The host fixes each frame's inputs and never waits.
-// A guest runs ahead on guesses, and where one was wrong goes back and runs those frames again.
+// A guest runs ahead on predictions, and where one was wrong goes back and runs those frames again.
 // The game reads [Input] and [Presence] events, and [Sample] or [Session.Set] says what this
 // machine's player holds:
 //

@@ -22,11 +22,11 @@ import (
 )
 
 const (
-	// Frames that were guessed right wait until there are this many to confirm, since confirming
-	// any means running all the guesses again.
+	// Frames that were predicted right wait until there are this many to confirm, since confirming
+	// any means running all the predictions again.
 	confirmBatch = 3
 	maxCatchUp   = 64               // frames in one tick
-	maxBehind    = 10 * time.Second // beyond it, the host's state is quicker than its frames
+	maxBehind    = 10 * time.Second // beyond it, the host's state is faster than its frames
 	showEvery    = 4                // ticks, while waiting
 	warnEvery    = 10 * time.Second // that it waits
 	ownKept      = 4 * (rollback.MaxWindow + 1)
@@ -66,7 +66,7 @@ type guest struct {
 	newest    roster   // as of known
 	guess     roster
 	events    []Presence
-	wrong     bool // a frame that has been guessed is known to differ
+	wrong     bool // a frame that has been predicted is known to differ
 
 	inputs         [ownKept][]byte
 	ownFrom, ownTo uint64
@@ -135,7 +135,7 @@ func (g *guest) plan(now time.Duration) (want uint64, nudge float64) {
 	}
 	step, nudge := g.pace.step(now, g.period, shown, spectating)
 	want = min(shown+uint64(step), known+uint64(g.window))
-	if last := g.p.Config().Frames; last > 0 { // the run's last frame is never guessed
+	if last := g.p.Config().Frames; last > 0 { // the run's last frame is never predicted
 		want = min(want, last, max(last-1, known))
 	}
 	if i := slices.IndexFunc(g.queue, func(r record) bool { return r.last }); i >= 0 {
@@ -185,7 +185,7 @@ func (g *guest) runTo(want uint64, show bool) error {
 			f.Guessed = true
 			err = e.Run(f)
 		}
-		if err != nil || !f.Hidden { // an observer that saves takes the guesses back, for the next tick to run
+		if err != nil || !f.Hidden { // an observer that saves takes the predictions back, for the next tick to run
 			return err
 		}
 		g.pace.noteCost(g.now() - start)

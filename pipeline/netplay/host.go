@@ -28,7 +28,7 @@ type HostOptions struct {
 	// Secret goes into the invite, and must be hard to guess. "" is a random one.
 	Secret string
 	// Admit, if not nil, judges each guest that has the invite, and the guest is shown its error.
-	// It runs beside the frames, and may be called for several at once.
+	// It runs in the background, and may be called for several at once.
 	Admit func(Applicant) error
 }
 

@@ -28,7 +28,7 @@ type carrier interface {
 
 type outgoing struct {
 	data     []byte
-	make     func() []byte // if not nil, it gives the data, beside the frames
+	make     func() []byte // if not nil, it gives the data, in the background
 	reliable bool
 	due      time.Duration
 }

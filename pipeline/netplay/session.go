@@ -73,12 +73,12 @@ type Status struct {
 	Matches int // of a Listener
 
 	// On a guest.
-	Waiting   bool // it has no state yet, or has guessed as far as it may
+	Waiting   bool // it has no state yet, or has predicted as far as it may
 	RoundTrip time.Duration
 	Confirmed uint64 // the first frame that is not
 	Ahead     int    // frames shown since then
 	Delay     int    // frames from Set to the frame that gets the value
-	Rollbacks uint64 // for a wrong guess
+	Rollbacks uint64 // for a wrong prediction
 	Waits     uint64 // ticks that showed no new frame
 
 	Desyncs        uint64
@@ -94,7 +94,7 @@ type Session[T any] struct {
 	held T
 }
 
-// Set says what this process's player holds from the next frame on. Others guess that it stays the same,
+// Set says what this process's player holds from the next frame on. Others predict that it stays the same,
 // so T should be the state of the controls, and not a list of what has changed.
 func (s *Session[T]) Set(value T) {
 	s.mu.Lock()

@@ -170,7 +170,7 @@ func (s *store) zoneName(v verdict) string {
 func (s *store) report(f *frame, origin time.Duration) report.Frame {
 	out := report.Frame{
 		Number: f.Number, Missed: f.Missed, DroppedSpans: f.DroppedSpans,
-		Due: f.Due - origin, Start: f.Start - origin, Resumed: f.Start + f.BacklogWait - origin,
+		Due: f.Due - origin, Start: f.Start - origin, Rollback: f.RollbackCost, Resumed: f.Start + f.RollbackCost + f.BacklogWait - origin,
 		Gathered: f.Gathered - origin, Posted: f.Posted - origin, Barrier: f.Barrier - origin, End: f.End - origin,
 	}
 	out.Ticks, out.Spans = slices.Grow(out.Ticks, len(f.Stages)), slices.Grow(out.Spans, len(f.spans))

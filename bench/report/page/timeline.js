@@ -24,7 +24,9 @@ function timelineBars(run, spike, frames) {
     add("frame", f === frames[0] ? f.due : begin, f.end, `frame ${spike.room ? spike.roomFrame ?? 0 : f.number}`, f.missed ? missedColour : causeColours.behind, { took: f.end - f.due });
     lastEnd = f.end;
     for (const bar of wakeUpBars(begin, f.start, f === spike.frame ? spike.parts : null)) add("thread 0", ...bar);
-    add("thread 0", f.start, f.resumed, data.causes.backlog, causeColours.backlog);
+    const rolledBack = f.start + (f.rollback ?? 0);
+    add("thread 0", f.start, rolledBack, "rollback", causeColours.rollback);
+    add("thread 0", rolledBack, f.resumed, data.causes.backlog, causeColours.backlog);
     add("thread 0", f.resumed, f.gathered, "gather", frameworkColour);
     const handlers = (f.ticks ?? []).filter((t) => t.handlers).map((t) => `${run.stages[t.stage].name}: ${duration(t.handlers)} in handlers`);
     add("thread 0", f.gathered, f.posted, "fast paths", frameworkColour, { more: handlers.join("\n") });
