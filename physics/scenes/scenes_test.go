@@ -1,6 +1,7 @@
 package scenes_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/framerail/framerail/internal/alloctest"
@@ -62,6 +63,26 @@ func TestSteadyStepDoesNotAllocate(t *testing.T) {
 		w := run(t, c.scene, c.settle)
 		if allocs := alloctest.PerRun(100, func() { _ = w.Step(nil, scenes.Dt) }); allocs != 0 {
 			t.Errorf("%s: %v allocations a step", name, allocs)
+		}
+	}
+}
+
+// The net braces its bodies, and the tumbler wears out its layouts.
+func TestALoadedSceneGoesOnWithTheSameBits(t *testing.T) {
+	for name, scene := range map[string]scenes.Scene{"net": scenes.JointGrid(50), "tumbler": scenes.Tumbler(28)} {
+		w := run(t, scene, 0)
+		var loaded, copied physics.World
+		for step := range 160 {
+			if step%40 == 0 {
+				if err := loaded.UnmarshalBinary(must(w.MarshalBinary())); err != nil {
+					t.Fatal(err)
+				}
+				copied.CopyFrom(w)
+			}
+			err := errors.Join(w.Step(nil, scenes.Dt), loaded.Step(nil, scenes.Dt), copied.Step(nil, scenes.Dt))
+			if err != nil || loaded.Hash() != w.Hash() || copied.Hash() != w.Hash() {
+				t.Fatalf("%s: the worlds differ after step %d, with %v", name, step, err)
+			}
 		}
 	}
 }
