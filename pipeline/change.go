@@ -97,7 +97,7 @@ type recipe struct {
 }
 
 // Define adds a recipe, which a [Load] runs later to build a group in the scope. build, and
-// then the Init of each stage, run beside the frames, so they must touch nothing that the
+// then the Init of each stage, run in the background, so they must touch nothing that the
 // running stages change. So does each Close. The options are the group's.
 func Define[Arg any](in Scope, name string, build func(g *Group, arg Arg) error, opts ...stage.Option) {
 	g := in.scope()

@@ -17,7 +17,7 @@ import (
 	"github.com/framerail/framerail/internal/suggest"
 )
 
-// A loading is the parts of one request being set up, beside the frames.
+// A loading is the parts of one request being set up, in the background.
 type loading struct {
 	mu        sync.Mutex
 	cancels   []context.CancelFunc // one for each part
@@ -28,7 +28,7 @@ type loading struct {
 	draft     draft
 }
 
-// A draft is the plan that follows from a request. It is made beside the frames, and
+// A draft is the plan that follows from a request. It is made in the background, and
 // holds if no other change comes first.
 type draft struct {
 	from, next *plan

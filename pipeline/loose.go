@@ -57,6 +57,12 @@ func (p *Pipeline) warnOfLooseEnds(plan *plan, of *part) {
 		for _, key := range s.Writes {
 			if outer, found := around(key, readers); found && unread(key) && warned < suggestedMistakes {
 				warn(s, "this stage's events on a topic will reach no one, since the reader is outside its group; call pipeline.ShareTopic on the group", "writes", key, "to", outer)
+			} else if of.recipe != nil && unread(key) && warned < suggestedMistakes {
+				for other, by := range readers {
+					if _, known := writers[other]; !known && by != "" && other.Scope == key.Scope && near(key, other) {
+						warn(s, "this stage writes a topic that nothing reads; did you mean the similar one that nothing writes?", "writes", key, "unwritten", other, "to", by)
+					}
+				}
 			}
 		}
 	}

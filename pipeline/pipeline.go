@@ -143,6 +143,7 @@ func (p *Pipeline) compile(own *part) error {
 		return cmp.Or(join(append(own.mistakes, slices.DeleteFunc(failures, gaveWay)...)...), ErrStopped)
 	}
 	own.checkTypes()
+	w.HasRecipes = len(own.recipes) > 0
 	plan, mistakes := newPlan([]*part{own})
 	if err := join(slices.Concat(failures, own.check(), mistakes)...); err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/framerail/framerail/internal/core"
 )
 
-// retiring is the parts that are being closed beside the frames.
+// retiring is the parts that are being closed in the background.
 type retiring struct {
 	closings []closing // thread 0's own
 	mu       sync.Mutex

@@ -53,7 +53,8 @@ func (v *View[T]) pair() (previous, latest *core.Stamped[T]) {
 	return (*core.Stamped[T])(from), (*core.Stamped[T])(to)
 }
 
-// HasPublisher reports, from the first Tick on, whether any stage publishes the topic.
+// HasPublisher reports, from the first Tick on, whether any stage publishes the topic. In a pipeline
+// with recipes it is always true, since a stage that is loaded later may.
 func (v *View[T]) HasPublisher() bool { return v.core.HasPublisher() }
 
 // Times returns the simulated times of the two newest visible snapshots. They

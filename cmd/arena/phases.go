@@ -24,7 +24,7 @@ type Menu struct{ Phase string }
 func (a *arena) addPhases(p *pipeline.Pipeline, scene *component.Scene) *pipeline.Group {
 	phases := p.Phases("game")
 	game, first, rest := phases.Group(playing), phases.Group(title), phases.Group(paused)
-	for _, g := range []*pipeline.Group{phases, game, first, rest} {
+	for _, g := range []*pipeline.Group{game, first, rest} {
 		scene.ShareTopics(g)
 		pipeline.ShareTopic[Match](g)
 		pipeline.ShareTopic[Cue](g)

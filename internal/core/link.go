@@ -151,8 +151,7 @@ func (w *World) detach(s *Stage, frame uint64) {
 		if t := p.topic; t.publisher == p { // unless its successor has just arrived
 			t.publisher = nil
 		}
-		p.topic.now.set(pair{})
-		p.topic.before.set(pair{})
+		p.withdraw()
 	}
 	for _, v := range s.views {
 		v.topic.views = without(v.topic.views, v)

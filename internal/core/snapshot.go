@@ -218,8 +218,20 @@ func (p *Publisher) arrive(frame uint64) {
 	if p.arriving != nil {
 		p.topic.now.set(pair{p.arriving, p.topic.now.latest})
 		p.arriving.count(-1)
-		p.arriving, p.arrivedIn = nil, frame+1
+		if p.arriving, p.arrivedIn = nil, frame+1; p.stage.hidesSnapshots() { // an async one's may come after its phase has ended
+			p.arrivedIn = 0
+			p.withdraw()
+		}
 	}
+}
+
+// hidesSnapshots reports whether the stage shows a phase that is not running, as a menu's drawing does.
+func (s *Stage) hidesSnapshots() bool { return s.Presentation && s.idle.Load() }
+
+// withdraw leaves the topic as if nothing had been published.
+func (p *Publisher) withdraw() {
+	p.topic.now.set(pair{})
+	p.topic.before.set(pair{})
 }
 
 // end publishes what the Tick made, or with keep false discards it.
@@ -301,5 +313,7 @@ func (v *View) Pair() (previous, latest unsafe.Pointer) {
 	return cmp.Or(v.shown.previous, v.shown.latest).stamped, v.shown.latest.stamped
 }
 
-// HasPublisher reports whether any stage publishes the topic.
-func (v *View) HasPublisher() bool { return v.topic != nil && v.topic.published.Load() }
+// HasPublisher reports whether any stage publishes the topic, or one that is loaded later may.
+func (v *View) HasPublisher() bool {
+	return v.topic != nil && (v.topic.published.Load() || v.stage.world.HasRecipes)
+}

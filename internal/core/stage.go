@@ -163,6 +163,11 @@ func (s *Stage) SetEnabled(on bool) (changed bool) {
 func (s *Stage) Refresh() {
 	s.idle.Store(s.Group.idle())
 	s.off.Store(cmp.Or(s.Asks, s).progress.Disabled || !s.Group.Enabled() || s.Presentation && s.world.hidden)
+	for _, p := range s.publishers {
+		if s.hidesSnapshots() && p.topic != nil {
+			p.withdraw()
+		}
+	}
 	if s.asker != nil {
 		s.asker.Refresh()
 	}

@@ -47,6 +47,8 @@ type World struct {
 	Probe     Probe
 	Peers
 
+	HasRecipes bool // set before the first frame
+
 	Stages  []*Stage // in plan order, after Link
 	Trace   *Trace   // nil unless someone is listening
 	Idle    *park.Parker

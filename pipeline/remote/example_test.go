@@ -127,3 +127,15 @@ func ExampleStartHub() {
 		log.Print(err)
 	}
 }
+
+func ExampleJoin_recipe() {
+	p := pipeline.New(pipeline.Config{})
+	players := remote.Role{Name: "players", Down: []remote.Topic{remote.Events[Hit]()}}
+	pipeline.Define(p, "session", func(g *pipeline.Group, url string) error {
+		g.ShareAllTopics()
+		at := remote.Endpoint{URL: url}
+		at.Name = "game.players.alice"
+		remote.Join(g, at, players)
+		return nil
+	})
+}

@@ -43,7 +43,7 @@ type link struct {
 //
 // The first Run or Step connects, and returns any refusal. A replay does not connect.
 //
-// A group that is loaded joins beside the frames, and a refusal fails the load. However its session
+// A group that is loaded joins in the background, and a refusal fails the load. However its session
 // ends, the pipeline goes on: the last [LinkStatus] is [Ended]. Unloading the group leaves the server.
 func Join(in pipeline.Scope, at Endpoint, role Role) {
 	l := &link{place: placeOf(in), at: at, snapshots: map[*port]wire.Section{}}

@@ -60,7 +60,7 @@ type Server struct {
 
 // NewServer makes a pipeline a server, or a group of one. Call it, and the server's Add and
 // Admit, before the first frame or in a recipe. A group that is loaded listens, and waits for its
-// units, beside the frames. The load lands after that, and unloading closes the server.
+// units, in the background. The load lands after that, and unloading closes the server.
 func NewServer(in pipeline.Scope, config Config) *Server {
 	config.Name, config.Timeout = cmp.Or(config.Name, "game"), cmp.Or(config.Timeout, 5*time.Second)
 	s := &Server{place: placeOf(in), config: config}
@@ -195,7 +195,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	return nil
 }
 
-// listen waits a while for the name if the group is loaded, since one that was just unloaded closes beside the frames.
+// listen waits a while for the name if the group is loaded, since one that was just unloaded closes in the background.
 func (s *Server) listen(ctx context.Context) error {
 	for start := clock.Now(); ; time.Sleep(10 * time.Millisecond) {
 		err := s.host.Listen(s.hub.host)
