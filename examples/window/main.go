@@ -49,9 +49,6 @@ func run(rate float64, bindings string, config window.Config) error {
 			input.Bind("quit", input.KeyEscape),
 		}},
 	)
-	if err == nil && bindings != "" {
-		err = loadBindings(keys, bindings)
-	}
 	if err != nil {
 		return err
 	}
@@ -59,21 +56,26 @@ func run(rate float64, bindings string, config window.Config) error {
 	defer stop()
 
 	p := pipeline.New(pipeline.Config{Rate: rate})
+	if bindings != "" {
+		if err := loadBindings(p, keys, bindings); err != nil {
+			return err
+		}
+	}
 	p.Add("keys", keys)
 	p.Add("game", &game{flight: flight{heading: -math.Pi / 2}})
 	w := window.New(p, config, stage.After("game"))
 	return w.Run(ctx)
 }
 
-func loadBindings(keys *input.Mapper, path string) error {
-	saved, err := input.LoadBindings(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return input.SaveBindings(path, keys.Bindings())
-	} else if err != nil {
+// loadBindings writes the defaults if there is no file yet, for the player to edit.
+func loadBindings(p *pipeline.Pipeline, keys *input.Mapper, path string) error {
+	if err := keys.Load(p, path); err != nil {
 		return err
 	}
-	_, err = keys.Rebind(saved...)
-	return err
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return input.SaveBindings(path, keys.Bindings())
+	}
+	return nil
 }
 
 type game struct {

@@ -61,10 +61,11 @@ func (m *Mapper) assign(a Assign) error {
 	return nil
 }
 
-func (m *Mapper) rebind(r Rebind) error {
+// actionOf returns the action that r binds, unless r is not valid.
+func (m *Mapper) actionOf(r Rebind) (*liveAction, error) {
 	c, err := m.context(r.Context)
 	if err != nil {
-		return fmt.Errorf("input: cannot bind %q in %w", r.Action, err)
+		return nil, fmt.Errorf("input: cannot bind %q in %w", r.Action, err)
 	}
 	a := c.action(r.Action)
 	if a == nil {
@@ -72,9 +73,14 @@ func (m *Mapper) rebind(r Rebind) error {
 		for i := range c.actions {
 			names = append(names, c.actions[i].name)
 		}
-		return fmt.Errorf("input: cannot bind %q, which is no action of context %q (it has %q)", r.Action, c.name, names)
+		return nil, fmt.Errorf("input: cannot bind %q, which is no action of context %q (it has %q)", r.Action, c.name, names)
 	}
-	if err := r.check(c.name); err != nil {
+	return a, r.check(c.name)
+}
+
+func (m *Mapper) rebind(r Rebind) error {
+	a, err := m.actionOf(r)
+	if err != nil {
 		return err
 	}
 	p := &a.players[r.Player]

@@ -220,7 +220,7 @@ func (m *Mapper) eachAction(visit func(c *liveContext, a *liveAction, player uin
 }
 
 // CheckLoaded refuses a deserialized mapper that names a player or a key that there cannot be.
-func (m *Mapper) CheckLoaded() error {
+func (m *memory) CheckLoaded() error {
 	if slices.Max(m.owners[:]) >= MaxPlayers {
 		return errors.New("input: a gamepad belongs to a player that there cannot be")
 	}

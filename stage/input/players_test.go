@@ -266,3 +266,35 @@ func TestARestoredMapperHasItsKeysAndBindings(t *testing.T) {
 		}
 	}
 }
+
+func TestAJournalReplaysWithTheBindingsThatWereLoaded(t *testing.T) {
+	bindings, journal := filepath.Join(t.TempDir(), "keys.toml"), filepath.Join(t.TempDir(), "run")
+	err := input.SaveBindings(bindings, []input.Rebind{{Context: "game", Binding: input.Bind("jump", input.KeyJ)}, {Context: "game", Binding: input.Bind("gone", input.KeyG)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	play := func(path string, prepare func(*pipeline.Pipeline)) (jumps int, loaded error) {
+		keys := must(input.NewMapper(input.Context{Name: "game", Bindings: []input.Binding{input.Bind("jump", input.KeySpace)}}))
+		p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 3})
+		loaded = keys.Load(p, path)
+		inbox := input.NewInbox(p)
+		p.Add("keys", keys)
+		p.Add("game", stage.New(func(s *stage.Setup) stage.Func {
+			actions := stage.Read[input.Action](s)
+			return func(*stage.Frame) error { jumps += len(actions.Events()); return nil }
+		}))
+		prepare(p)
+		if err := errors.Join(inbox.Post(input.Event{Kind: input.Press, Key: input.KeyJ}), p.Run(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		return jumps, loaded
+	}
+	jumps, err := play(bindings, func(p *pipeline.Pipeline) { p.Record(journal, pipeline.RecordOptions{}) })
+	if jumps != 1 || err == nil || !strings.Contains(err.Error(), `"gone"`) {
+		t.Errorf("%d jumps, and loading gave %v", jumps, err)
+	}
+	jumps, err = play(bindings+".missing", func(p *pipeline.Pipeline) { p.Replay(journal, pipeline.ReplayOptions{}) })
+	if jumps != 1 || err != nil {
+		t.Errorf("%d jumps in the replay, and loading gave %v", jumps, err)
+	}
+}

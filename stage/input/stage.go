@@ -2,6 +2,8 @@ package input
 
 import (
 	"errors"
+	"io/fs"
+	"slices"
 
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
@@ -12,6 +14,24 @@ import (
 // journal that was recorded in a window.
 func NewInbox(p *pipeline.Pipeline) *pipeline.Inbox[Event] {
 	return pipeline.NewInbox[Event](p, "input")
+}
+
+// Load gives m the bindings in a file from [SaveBindings], if there is one. Call it before p starts. They arrive in the
+// first frame through an inbox, so a journal records them, and replays the same whatever the file holds by then.
+//
+// As with [Mapper.Rebind], the error names the bindings that m has no action for, and the others are still loaded.
+func (m *Mapper) Load(p pipeline.Scope, path string) error {
+	saved, err := LoadBindings(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	saved = slices.DeleteFunc(saved, func(r Rebind) bool {
+		_, unknown := m.actionOf(r)
+		err = errors.Join(err, unknown)
+		return unknown != nil
+	})
+	_, refused := pipeline.NewInbox[Rebind](p, "bindings", pipeline.Capacity(max(len(saved), 1))).PostAll(saved)
+	return errors.Join(err, refused)
 }
 
 // ports connects a Mapper to a pipeline.
