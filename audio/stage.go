@@ -12,7 +12,8 @@ import (
 // A Stage is a mixer in a pipeline. It reads each [Command] type as an event, and any other type that [Map] names.
 // A command applies on the sample that its frame's Time gives.
 //
-// It is [stage.Presentation]: when a checkpoint is restored, what is playing plays on.
+// It is [stage.Presentation]: when a checkpoint is restored, what is playing plays on, except for
+// the loops that were started after the checkpoint's time.
 //
 // Within a frame it takes Listen, SetBus, StopBus, PlayMusic and Play, then the mapped events in the order of their
 // rules, then SetGain, SetPitch, SetPan, Move, PauseMusic, ResumeMusic and Stop. So a sound can be started and
@@ -31,6 +32,7 @@ type Stage struct {
 	// The mixer's time runs on when a checkpoint takes the frames' time elsewhere, so it is theirs plus shift.
 	shift, end time.Duration
 	recent     recentPlays
+	loops      []loop
 	given      uint64 // a digest of the commands so far
 }
 
@@ -80,6 +82,7 @@ func newRule[T any, C Command](s *Stage, toCommand func(T) (C, bool), topic ...s
 				if command, ok := toCommand(event); ok {
 					if play, is := any(&command).(*Play); is {
 						*play = s.recent.name(*play)
+						s.noteLoop(play, f.Time)
 					}
 					if err := s.give(f.Time+s.shift, command); err != nil {
 						return fmt.Errorf("%T event: %w", *new(T), err)
@@ -137,6 +140,11 @@ func (s *Stage) Tick(f *stage.Frame) error {
 		s.shift = s.end - f.Time
 	}
 	s.end = f.Time + f.Delta + s.shift
+	if f.Jumped() {
+		if err := s.endLoopsFrom(f.Time); err != nil {
+			return err
+		}
+	}
 	for _, step := range s.steps {
 		if err := step(f); err != nil {
 			return err

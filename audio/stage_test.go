@@ -221,6 +221,33 @@ func TestSoundRunsOnThroughARestore(t *testing.T) {
 	}
 }
 
+func TestARestoreEndsTheLoopsThatItUndoes(t *testing.T) {
+	var bank audio.Bank
+	hum, last := bank.Add(must(audio.NewClip(rate, 2, slices.Repeat([]float32{0.25}, 200)))), float32(0)
+	p := pipeline.New(pipeline.Config{Rate: 100, Threads: 1})
+	defer p.Close()
+	p.Add("before", once(2, audio.Play{Sound: hum, Loop: true}), stage.Stateless())
+	p.Add("after", once(30, audio.Play{Sound: hum, Loop: true}), stage.Stateless())
+	p.Add("sound", audio.NewStage(audio.Config{Bank: &bank}, audio.Sink(func(samples []float32) error {
+		last = samples[len(samples)-1]
+		return nil
+	})), stage.After("before", "after"))
+	level := func(frames int, err error) float32 {
+		for range frames {
+			err = errors.Join(err, p.Step())
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return last
+	}
+	var saved pipeline.Checkpoint
+	near(t, "one loop", level(10, nil), 0.25, 1e-3)
+	near(t, "two loops", level(30, p.Save(&saved)), 0.5, 1e-3)
+	near(t, "after going back", level(10, p.Restore(&saved)), 0.25, 1e-3)
+	near(t, "going forward again", level(20, nil), 0.5, 1e-3)
+}
+
 // busyPipeline starts four sounds in each frame.
 func busyPipeline(t testing.TB, output audio.Output, frames int) (step func()) {
 	var bank audio.Bank

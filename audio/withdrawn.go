@@ -1,6 +1,9 @@
 package audio
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	cutFade = 15 * time.Millisecond
@@ -37,4 +40,30 @@ func (r *recentPlays) cut(p Play) (_ Stop, found bool) {
 		}
 	}
 	return Stop{}, false
+}
+
+// loop is a looping sound, and the Time of the frame that started it.
+type loop struct {
+	voice Voice
+	at    time.Duration
+}
+
+// noteLoop remembers at least as many as can play at once.
+func (s *Stage) noteLoop(p *Play, at time.Duration) {
+	const remembered = 4096
+	if !p.Loop {
+		return
+	}
+	if len(s.loops) == 2*remembered {
+		s.loops = slices.Delete(s.loops, 0, remembered)
+	}
+	s.loops = append(s.loops, loop{p.Voice, at})
+}
+
+// endLoopsFrom stops those that a restore has undone, since the frames that would stop them may never run.
+func (s *Stage) endLoopsFrom(at time.Duration) (err error) {
+	for last := len(s.loops) - 1; last >= 0 && s.loops[last].at >= at && err == nil; last-- {
+		err, s.loops = s.give(at+s.shift, Stop{Voice: s.loops[last].voice, Fade: cutFade}), s.loops[:last]
+	}
+	return err
 }

@@ -50,8 +50,8 @@ func oldStream(order int, seed uint64) [][]byte {
 	setup.put(24, 0x564342, 16, 1, 24, 2, 2, 0, 5, 0, 5, 0, 4, 0) // for the residue's classes
 	setup.put(6, 0, 16, 0)
 	setup.put(6, 0, 16, 0, 8, order, 16, 22050, 16, 64+50*order, 6, 8, 8, 40, 4, 1, 8, 0, 8, 1) // the floor
-	setup.put(6, 0, 16, 1, 24, 0, 24, 512, 24, 15, 6, 1, 8, 3, 4, 1, 4, 1, 8, 2, 8, 2)           // the residue
-	setup.put(6, 0, 16, 0, 4, 0, 24, 0, 6, 1, 1, 0, 32, 0, 8, 0, 1, 1, 32, 0, 8, 0, 1, 1)        // the mapping, and two modes
+	setup.put(6, 0, 16, 1, 24, 0, 24, 512, 24, 15, 6, 1, 8, 3, 4, 1, 4, 1, 8, 2, 8, 2)          // the residue
+	setup.put(6, 0, 16, 0, 4, 0, 24, 0, 6, 1, 1, 0, 32, 0, 8, 0, 1, 1, 32, 0, 8, 0, 1, 1)       // the mapping, and two modes
 	packets := [][]byte{id.data, []byte("\x03vorbis\x00\x00\x00\x00\x00\x00\x00\x00\x01"), setup.data}
 	r := rand.New(rand.NewPCG(seed, 0))
 	long := r.Uint64()
