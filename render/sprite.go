@@ -19,7 +19,7 @@ const (
 )
 
 // Sprite is a picture, or a part of an atlas. It never changes, so any
-// goroutine may use it. Its methods return sprites that share its texels.
+// goroutine may use it. Its methods return sprites that share its texels. The zero value draws nothing.
 type Sprite struct{ picture texture.Picture }
 
 // NewSprite copies img into a sprite whose pivot is its middle.

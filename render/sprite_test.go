@@ -173,3 +173,9 @@ func TestANegativeSizeMirrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAZeroSpriteDrawsNothing(t *testing.T) {
+	s := scene(8, 8, &render.List{})
+	s.Lists[0].Sprite(new(render.Sprite), geom.At(v(4, 4), 0), v(4, 4), render.White)
+	wantClose(t, "the picture", draw(s), blank(8, 8), 0)
+}

@@ -1,4 +1,4 @@
-// The colours, gradients and blend modes of a COLR table.
+// The colours and gradients of a COLR table.
 
 package glyph
 
@@ -67,51 +67,6 @@ func (c *canvas) combine(source *canvas, mode tables.CompositeMode) {
 		under := &c.pix[(corner.Y+i/width)*c.bounds.Dx()+corner.X+i%width]
 		*under = blend(color, *under, mode)
 	}
-}
-
-// blend follows the W3C's Compositing and Blending. A mode that is not here is taken as source over.
-func blend(s, d rgba, mode tables.CompositeMode) rgba {
-	if mode <= tables.CompositePlus {
-		weights := [...][2]float32{ // Porter and Duff's, in the order of the modes
-			{0, 0}, {1, 0}, {0, 1}, {1, 1 - s[3]}, {1 - d[3], 1}, {d[3], 0}, {0, s[3]},
-			{1 - d[3], 0}, {0, 1 - s[3]}, {d[3], 1 - s[3]}, {1 - d[3], s[3]}, {1 - d[3], 1 - s[3]}, {1, 1},
-		}[mode]
-		return s.times(weights[0]).plus(d.times(weights[1]))
-	}
-	both := rgba{3: 1}
-	for i := range 3 {
-		if s[3] > 0 && d[3] > 0 {
-			both[i] = mix(s[i]/s[3], d[i]/d[3], mode)
-		}
-	}
-	return blend(s, d, tables.CompositeXor).plus(both.times(s[3] * d[3]))
-}
-
-// mix blends one channel of two opaque colours.
-func mix(s, d float32, mode tables.CompositeMode) float32 {
-	product := float32(s * d)
-	switch mode {
-	case tables.CompositeMultiply:
-		return product
-	case tables.CompositeScreen:
-		return s + d - product
-	case tables.CompositeDarken:
-		return min(s, d)
-	case tables.CompositeLighten:
-		return max(s, d)
-	case tables.CompositeOverlay:
-		return mix(d, s, tables.CompositeHardLight)
-	case tables.CompositeHardLight:
-		if s <= 0.5 {
-			return product + product
-		}
-		return mix(s+s-1, d, tables.CompositeScreen)
-	case tables.CompositeSoftLight: // Pegtop's form, which is close to the W3C's and has no cases
-		return float32(d*d) + float32((product+product)*(1-d))
-	case tables.CompositeDifference:
-		return max(s-d, d-s)
-	}
-	return s
 }
 
 // color looks in the first palette. The entry that stands for the text's own colour is white.

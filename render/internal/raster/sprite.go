@@ -52,7 +52,7 @@ const leastSprite = 1.0 / 512
 // sprite adds a picture with its pivot at a recorded point, its width along axis, and a size in recorded units.
 func (b *batch) sprite(view *Projection, picture *texture.Picture, at, axis, size point) {
 	pixels := size.scale(view.zoom)
-	if !(math.Abs(pixels.x) >= leastSprite && math.Abs(pixels.y) >= leastSprite) {
+	if picture.First == nil || !(math.Abs(pixels.x) >= leastSprite && math.Abs(pixels.y) >= leastSprite) {
 		return
 	}
 	if axis == (point{1, 0}) && view.turn == axis {

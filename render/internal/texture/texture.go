@@ -128,6 +128,9 @@ type storedPicture struct {
 
 // MarshalBinary names the texture, and leaves out its texels.
 func (p *Picture) MarshalBinary() ([]byte, error) {
+	if p.Texture == nil { // that of a zero Sprite
+		return nil, nil
+	}
 	lo, hi := p.Region.Min, p.Region.Max
 	stored := storedPicture{p.Texture.entry.Name, uint16(lo.X), uint16(lo.Y), uint16(hi.X), uint16(hi.Y), p.Pivot, p.Form.Nearest, p.Ink}
 	return binary.Append(nil, binary.LittleEndian, &stored)
@@ -137,6 +140,10 @@ var errNoTexture = errors.New("render: a recorded list shows a sprite that this 
 
 // UnmarshalBinary finds the texture among those that this process has made.
 func (p *Picture) UnmarshalBinary(data []byte) error {
+	if len(data) == 0 {
+		*p = Picture{}
+		return nil
+	}
 	var s storedPicture
 	if _, err := binary.Decode(data, binary.LittleEndian, &s); err != nil {
 		return err
