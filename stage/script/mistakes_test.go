@@ -90,6 +90,7 @@ var mistakes = map[string][]string{
 		`const [...a] = Array(2e9).keys()`,
 		`Reflect.apply(Math.max, 0, Array(2e9))`,
 		`Float64Array.from({length: 1e9})`,
+		`Int8Array; Float64Array.from(Array(2e9).keys())`,
 		`class Grid extends Float64Array {}; new Grid(1e9).fill(1)`,
 		`const a = new ArrayBuffer(1e7), l = []; for (;;) l.push(a.slice(0))`,
 		`const a = new Float64Array(1e6), l = []; for (;;) l.push(a.slice(0))`,

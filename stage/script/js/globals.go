@@ -91,11 +91,11 @@ func (e *engine) install(g *globals) error {
 	if g.parseInt {
 		err = errors.Join(err, e.installParseInt())
 	}
-	if len(g.classes) > 0 {
-		err = errors.Join(err, e.guardConstructors(g.classes))
-	}
 	for i := range g.guards {
 		err = errors.Join(err, e.installGuard(&g.guards[i]))
+	}
+	if len(g.classes) > 0 {
+		err = errors.Join(err, e.guardConstructors(g.classes))
 	}
 	if g.test {
 		err = errors.Join(err, e.guardMatching("test", vm.ToValue(false)))

@@ -100,15 +100,8 @@ func (m *meter) keyedStore(operator token.Token, target *ast.BracketExpression) 
 	case *ast.NumberLiteral, *ast.StringLiteral:
 		return
 	}
-	if operator != token.ASSIGN && operator != token.COALESCE && operator != token.LOGICAL_OR { // the others change what is there
-		return
-	}
-	array, isName := target.Left.(*ast.Identifier)
-	key, keyIsName := target.Member.(*ast.Identifier)
-	if m.throughOwner(storeFunction, target); isName && keyIsName { // a low index needs no call
-		isLow := &ast.BinaryExpression{Operator: token.LESS, Comparison: true, Left: key, Right: numberAt(key.Idx, lowIndex)}
-		test := &ast.BinaryExpression{Operator: token.LOGICAL_AND, Left: isNumberNow(key), Right: isLow}
-		target.Left = &ast.ConditionalExpression{Test: test, Consequent: array, Alternate: target.Left}
+	if operator == token.ASSIGN || operator == token.COALESCE || operator == token.LOGICAL_OR { // the others change what is there
+		m.throughOwner(storeFunction, target)
 	}
 }
 

@@ -16,8 +16,6 @@ const (
 	shiftsPerStep = 512
 	namesPerStep  = 192 // compared
 	mostProxies   = 8   // of each other; every use goes through them all
-
-	lowIndex = 4096 // stores below it make no array sparse, and are too few to matter in one that is
 )
 
 var (
