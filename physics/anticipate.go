@@ -37,10 +37,10 @@ func (by *drift) after(pose geom.Transform, t float32) geom.Transform {
 	return geom.Transform{Pos: back.Apply(pose.Pos.Add(by.move.Scale(t))), Rot: collide.Turn(pose.Rot, (by.turnB-by.turnA)*t)}
 }
 
-// anticipates reports whether two solid shapes may get an early contact. A sweep stops a body at the other kinds, and
-// a relayed impact would bounce them apart before they had met.
-func anticipates(a, b *shape) bool {
-	return a.kind == Dynamic && b.kind == Dynamic && max(a.material.Restitution, b.material.Restitution) < leastRelayed
+// mayBeEarly leaves out the kinds at which a sweep stops a body, and bouncy shapes, which a relayed impact would send
+// apart before they had met.
+func (s *shape) mayBeEarly() bool {
+	return s.kind == Dynamic && !s.sensor && s.material.Restitution < leastRelayed
 }
 
 // anticipate takes a pair that is apart. If it is about to overlap, it gets the pose and the manifold at which it will

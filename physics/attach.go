@@ -15,7 +15,7 @@ type shape struct {
 	kind    Kind
 	sensor  bool
 	decided bool // by the contact rule
-	bare    bool // a segment, whose hull has a skin while it is dynamic
+	early   bool // it may get a contact a step early
 
 	pivot     geom.Vec // the body's centre of mass
 	reach     float32  // from the pivot to the farthest point
@@ -27,7 +27,8 @@ type shape struct {
 	material Material
 	density  float32
 	previous int32    // in its body's list, unless it is the first
-	_        [16]byte // to whole cache lines
+	bare     bool     // a segment, whose hull has a skin while it is dynamic
+	_        [15]byte // to whole cache lines
 }
 
 const shapeBytes = int32(unsafe.Sizeof(shape{}))
@@ -105,6 +106,7 @@ func (s *shape) fit(b *body) {
 			s.hull.Radius = segmentSkin
 		}
 	}
+	s.early = s.mayBeEarly()
 	s.pivot, s.reach, s.thickness = b.center, s.hull.Reach(b.center)+s.hull.Radius, s.hull.Thickness()
 	if s.tolerance = collide.Margin / 2; s.thickness > 0 {
 		s.tolerance = min(s.tolerance, s.thickness/10)

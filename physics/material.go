@@ -77,7 +77,9 @@ func (w *World) SetMaterial(part Part, material Material) error {
 		return err
 	}
 	for shape := range w.hullsOf(first) {
-		w.shapes.edit(shape).material = material
+		s := w.shapes.edit(shape)
+		s.material = material
+		s.early = s.mayBeEarly()
 	}
 	for pairID := range w.pairsOf(first) {
 		if p := w.pair(pairID); p.solid() {

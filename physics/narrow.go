@@ -142,7 +142,7 @@ func (np *narrowPhase) updatePair(st *strip, d *duePair, m *collide.Manifold) (b
 	id, p, a, b := d.pair, np.pair(d.pair), np.shape(d.shapes[0]), np.shape(d.shapes[1])
 	was, now := p.state, apart
 	var closing float32
-	if m.Count == 0 && !p.sensor() && anticipates(a, b) {
+	if m.Count == 0 && a.early && b.early {
 		closing = np.anticipate(st, d, m)
 	}
 	switch budget = min(a.tolerance, b.tolerance); {

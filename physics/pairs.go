@@ -95,6 +95,7 @@ type pairFinder struct {
 	*space
 	seekers  []seeker
 	room     atomic.Int64 // how many more pairs the search may find
+	shapes   int          // dynamic ones, in the last step
 	seekTask func(stage.Chunk)
 }
 
@@ -147,15 +148,17 @@ func (pf *pairFinder) find(par stage.Parallel) error {
 	return nil
 }
 
-// expectHeap takes the memory for a heap of the dynamic shapes when they are added, which is mostly while a level
-// loads, so that the step in which they land need not. A small world grows quickly anyway, and a vast one is never one heap.
+// expectHeap takes the memory for a heap of the dynamic shapes when many are added at once, as while a level loads, so
+// that the step in which they land need not. A small world grows quickly anyway, and a vast one is never one heap.
 func (pf *pairFinder) expectHeap() {
 	const least, most, pairsEach, contactsEach = 2048, 1 << 14, 4, 3
-	if shapes := min(pf.dynamic.Len(), most); shapes >= least {
+	shapes := min(pf.dynamic.Len(), most)
+	if shapes >= pf.shapes+least {
 		pf.pairs.warm(pairsEach * shapes)
 		pf.manifolds.warm(pairsEach * shapes)
 		pf.solver.Reserve(contactsEach * shapes)
 	}
+	pf.shapes = shapes
 }
 
 // seekPairs only reads the world, but for room.
