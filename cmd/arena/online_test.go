@@ -93,7 +93,7 @@ func playOnline(b *testing.B, crates int) {
 		g.stopPainting(b)
 		running.Go(func() {
 			if err := g.p.Run(context.Background()); err != nil {
-				b.Error(err)
+				b.Error(withStack(err))
 			}
 		})
 		return g

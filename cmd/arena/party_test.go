@@ -17,9 +17,10 @@ import (
 )
 
 var (
-	soak     = flag.Duration("soak", 0, "play this much simulated time of the default arena in TestGuestsAgreeThroughJoinsAndOutages")
-	soakSeed = flag.Uint64("seed", 1, "of the first match of that")
-	badLink  = netplay.Conditions{Lag: 150 * time.Millisecond, Jitter: 30 * time.Millisecond, Loss: 0.05}
+	soak       = flag.Duration("soak", 0, "play this much simulated time of the default arena in TestGuestsAgreeThroughJoinsAndOutages")
+	soakSeed   = flag.Uint64("seed", 1, "of the first match of that")
+	soakCrates = flag.Int("soak-crates", 600, "in those matches")
+	badLink    = netplay.Conditions{Lag: 150 * time.Millisecond, Jitter: 30 * time.Millisecond, Loss: 0.05}
 )
 
 type session = netplay.Session[Controls]
@@ -99,8 +100,15 @@ func (m *party) join(before func(*peer)) {
 func (m *party) run(d time.Duration) {
 	m.Helper()
 	if err := m.Run(d); err != nil {
-		m.Fatal(err)
+		m.Fatal(withStack(err))
 	}
+}
+
+func withStack(err error) string {
+	if failure, ok := errors.AsType[*pipeline.StageError](err); ok {
+		return fmt.Sprintf("%v\n%s", err, failure.Stack)
+	}
+	return err.Error()
 }
 
 // play has guests come, go and lose their links, and then checks that all end as the host does.
@@ -147,7 +155,7 @@ func TestGuestsAgreeThroughJoinsAndOutages(t *testing.T) {
 	}
 	const match = 5 * time.Minute
 	for i := range uint64(*soak / match) {
-		t.Logf("seed %d: %s", *soakSeed+i, newParty(t, 150, 600, *soakSeed+i).play(match, maxPlayers-1))
+		t.Logf("seed %d: %s", *soakSeed+i, newParty(t, 150, *soakCrates, *soakSeed+i).play(match, maxPlayers-1))
 	}
 }
 

@@ -84,7 +84,7 @@ func (p *pool[Data, Work]) grow(firstRow int32) {
 }
 
 func (p *pool[Data, Work]) copyFrom(src *pool[Data, Work]) {
-	if len(p.blocks)+len(src.blocks) == 0 {
+	if len(p.fills)+len(src.fills) == 0 { // not blocks, which ShareContacts takes from strips beyond the end
 		return
 	}
 	p.blocks = slices.Grow(p.blocks[:0], len(src.blocks)+1)[:len(src.blocks)]

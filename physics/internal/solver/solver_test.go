@@ -176,3 +176,15 @@ func TestEveryFormFindsTheSameStrainedBodies(t *testing.T) {
 		}
 	})
 }
+
+func TestACopyBringsBackAStripWithoutItsOldContacts(t *testing.T) {
+	var s, empty Solver
+	empty.Reset([]int{2, 2})
+	s.Reset([]int{2, 2})
+	s.AddContact(Contact, 2, s.AddRow(0, 0), s.AddRow(1, 1))
+	s.Reset([]int{2})
+	s.ShareContacts([]int{1})
+	if s.CopyFrom(&empty); s.Census().Constraints != 0 {
+		t.Errorf("a copy of an empty solver has %+v", s.Census())
+	}
+}
