@@ -48,10 +48,8 @@ func addGame(p *pipeline.Pipeline, players int) error {
 	play.Add("steer", stage.New(steer))
 	play.Add("physics", physics.NewStage(world), stage.After("steer"))
 	play.Add("score", stage.New(score), stage.After("physics"))
-	for _, g := range []*pipeline.Group{play, game} {
-		pipeline.ShareTopic[Board](g)
-		pipeline.ShareTopic[Won](g)
-	}
+	pipeline.ShareTopic[Board](play)
+	pipeline.ShareTopic[Won](play)
 	return nil
 }
 
