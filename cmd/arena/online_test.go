@@ -102,23 +102,31 @@ func playOnline(b *testing.B, crates int) {
 	defer host.p.Stop()
 	time.Sleep(5 * time.Second) // the race is on
 
-	var joins []time.Duration
 	var relays []*relay
 	var guests []*peer
-	for seed := range uint64(maxPlayers - 2) {
+	var joining sync.WaitGroup
+	joins := make([]time.Duration, maxPlayers-2)
+	for i := range joins {
 		r, began := newRelay(b, host.Invite()), time.Now()
 		link, err := netplay.Dial(b.Context(), r.invite, netplay.DialOptions{})
 		if err != nil {
 			b.Fatal(err)
 		}
-		g := launch(newPeer(b, 150, crates, 2+seed, nil, link))
-		until(b, "a guest to play", func() bool { return g.Status().Ahead > 0 && !g.Status().Waiting })
-		joins, relays, guests = append(joins, time.Since(began)), append(relays, r), append(guests, g)
-		b.Logf("joined in %v, after %d kB", time.Since(began), r.down.Load()/1000)
+		g := launch(newPeer(b, 150, crates, uint64(2+i), nil, link))
+		relays, guests = append(relays, r), append(guests, g)
+		joining.Go(func() {
+			for s := g.Status(); (s.Ahead == 0 || s.Waiting) && !b.Failed(); s = g.Status() {
+				time.Sleep(5 * time.Millisecond)
+			}
+			joins[i] = time.Since(began)
+			b.Logf("joined in %v, after %d kB", joins[i], r.down.Load()/1000)
+		})
+		time.Sleep(time.Second)
 	}
-	real := start(b, "--headless", "--threads", "1", "--json", "--warmup", "120", "--join", newRelay(b, host.Invite()).invite)
+	joining.Wait()
+	program := start(b, "--headless", "--threads", "1", "--json", "--warmup", "120", "--join", newRelay(b, host.Invite()).invite)
 	until(b, "the last guest", func() bool { return host.Status().Players == maxPlayers })
-	time.Sleep(2 * time.Second)
+	time.Sleep(3 * time.Second)
 
 	for _, r := range relays {
 		r.up.Store(0)
@@ -134,8 +142,8 @@ func playOnline(b *testing.B, crates int) {
 	}
 	b.ReportMetric(float64(host.Status().Late-before.Late)/float64(b.N), "late-keys/s")
 	host.p.Stop()
-	real.state()
-	output := real.printed()
+	program.state()
+	output := program.printed()
 	run, err := report.Read(strings.NewReader(output[strings.Index(output, "{") : strings.LastIndex(output, "}")+1]))
 	if err != nil {
 		b.Fatal(err)

@@ -153,7 +153,7 @@ func TestGuestsAgreeThroughJoinsAndOutages(t *testing.T) {
 	if *soak == 0 {
 		t.Log(newParty(t, 6, 30, 1).play(16*time.Second, 2))
 	}
-	const match = 5 * time.Minute
+	const match = 2 * time.Minute
 	for i := range uint64(*soak / match) {
 		t.Logf("seed %d: %s", *soakSeed+i, newParty(t, 150, *soakCrates, *soakSeed+i).play(match, maxPlayers-1))
 	}
@@ -176,7 +176,6 @@ func BenchmarkNetplay(b *testing.B) {
 		m.run(time.Second)
 	}
 	slices.Sort(costs)
-	b.ReportMetric(float64(costs[len(costs)/2].Microseconds()), "rollback-p50-µs")
 	b.ReportMetric(float64(costs[len(costs)*99/100].Microseconds()), "rollback-p99-µs")
 	b.ReportMetric(float64(m.guests[0].Status().Ahead), "frames-ahead")
 }

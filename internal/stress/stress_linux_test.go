@@ -102,7 +102,7 @@ func (t *trial) ask(p *process) {
 		t.Fatalf("a child has died: %v\n%s", p.Wait(), &p.stderr)
 	}
 	for i, m := range p.Members {
-		if m.Error != "" && !(p.diskWasFull && strings.Contains(m.Error, unix.EFBIG.Error())) {
+		if expected := p.diskWasFull && strings.Contains(m.Error, unix.EFBIG.Error()); m.Error != "" && !expected {
 			t.Fatalf("member %d of %d has failed: %s", i, len(p.Members), m.Error)
 		}
 	}
