@@ -114,6 +114,7 @@ type recorder struct {
 	nextWarning time.Duration
 	failure     error // of the run
 	broken      error // of the journal
+	reopening
 }
 
 func (r *recorder) start() (err error) {
@@ -257,6 +258,8 @@ func (r *recorder) writeResults(frame uint64, at slot, failures []error) error {
 			r.considerKeyframe()
 		}
 		r.reportWait(frame)
+	} else if r.p.recovers && !r.StopOnError && failures == nil {
+		r.tryToReopen()
 	}
 	if r.broken != nil && r.StopOnError {
 		return r.broken
@@ -282,7 +285,7 @@ func (r *recorder) endFrame(at slot) error {
 }
 
 func (r *recorder) fail(frame uint64, err error) {
-	r.broken = fmt.Errorf("pipeline: recording stopped in frame %d: %w", frame, err)
+	r.broken, r.nextTry = fmt.Errorf("pipeline: recording stopped in frame %d: %w", frame, err), clock.Now()+reopenInterval
 	r.p.config.Logger.Error("the journal cannot be written, so recording has stopped", "path", r.path, "frame", frame, "error", err)
 }
 
@@ -305,9 +308,10 @@ func (r *recorder) closer() func() error {
 		if r.writer == nil {
 			return nil
 		}
+		r.awaitReopening()
 		err := r.writer.Close(ending)
 		if r.broken == nil {
-			return err
+			return join(r.gap, err)
 		} else if r.StopOnError { // the frame has returned it
 			return nil
 		}

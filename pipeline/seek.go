@@ -125,6 +125,7 @@ func (r *replayer) runUntil(done func() bool) error {
 // first Run or Step goes to its last keyframe and replays the frames since, and the run then goes
 // on from there, live, at the end of the same file. Posts made meanwhile wait. A journal has all
 // but the last 0.4 s at most of a run that was killed. The plan must be one that can be saved.
+// After a failed write it tries each second to go on from a checkpoint.
 // While another process writes the journal, the error wraps journal.ErrBusy and the file is left alone.
 //
 // Recover panics once the pipeline has started.

@@ -279,3 +279,22 @@ func TestPresentationEarnsNoKeyframesAndIsNotRecorded(t *testing.T) {
 		same(t, "events shown, keyframes, and whether the map is recorded", []any{len(live), len(index.Keyframes), recorded}, []any{198, 2, false})
 	})
 }
+
+func TestRecoverRecordsAgainAfterAFailedWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "run.journal")
+		obstacle := path + ".partial" // to dropping the journal's start
+		must(t, os.Mkdir(obstacle, 0o700))
+		g := heavyFarm(t)
+		g.Recover(path, pipeline.RecordOptions{Keep: 100 * time.Millisecond})
+		g.play(t, 0, 150)
+		must(t, os.Remove(obstacle))
+		g.play(t, 150, 400)
+		mentions(t, g.Close(), "recording stopped in frame")
+
+		next := heavyFarm(t)
+		next.Recover(path, pipeline.RecordOptions{})
+		must(t, next.Save(new(pipeline.Checkpoint)))
+		same(t, "the recovered run", next.summary(), g.summary())
+	})
+}
