@@ -99,6 +99,14 @@ func (s *script) run() *report.Run {
 	return run
 }
 
+func TestATickShorterThanTheClocksStepIsKept(t *testing.T) {
+	s := newScript(Options{Recent: 1})
+	s.frame(extra{stages: [4]time.Duration{audio: -ms}})
+	if tick := s.run().Recent[0].Ticks[audio]; tick.End != tick.Start+1 {
+		t.Errorf("%+v", tick)
+	}
+}
+
 func TestEachCauseIsNamed(t *testing.T) {
 	const late = 4 * ms // less than physics always takes
 	slow := func(stage int, by time.Duration) (stages [4]time.Duration) {

@@ -180,6 +180,8 @@ func (s *store) report(f *frame, origin time.Duration) report.Frame {
 		}
 		if !t.Ran {
 			t.Start, t.End = f.Posted, f.Posted
+		} else if t.End <= t.Start { // it was shorter than the clock's step, and would pass for none
+			t.End = t.Start + 1
 		}
 		ready := t.Start
 		if plan := &s.plan.Stages[i]; pooled(plan) {
