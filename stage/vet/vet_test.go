@@ -5,6 +5,7 @@
 package vet_test
 
 import (
+	"os/exec"
 	"testing"
 
 	"golang.org/x/tools/go/analysis/analysistest"
@@ -13,5 +14,11 @@ import (
 )
 
 func TestFindingsAndFixes(t *testing.T) {
+	// The loader below may not download, and a workspace needs more of the module graph than a build does.
+	fetch := exec.Command("go", "list", "-deps", "./...")
+	fetch.Dir = analysistest.TestData()
+	if output, err := fetch.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 	analysistest.RunWithSuggestedFixes(t, analysistest.TestData(), vet.Analyzer, "./hazards", "./fixes", "./state")
 }
