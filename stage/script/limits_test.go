@@ -121,6 +121,28 @@ func TestLargeHonestWorkFitsTheDefaults(t *testing.T) {
 	})
 }
 
+func TestOnlyAListsLengthIsChargedFor(t *testing.T) {
+	const vector = `class V { get length() { log("read"); return 1e9 } *[Symbol.iterator]() { yield 3; yield 4 } } const v = new V(); `
+	wantOutputs(t, ".js", map[string]string{
+		vector + `log([...v], Math.max(...v), Array.from(v), new Set(v).size, new Float32Array(v)[1])`:       "[3,4] 4 [3,4] 2 4",
+		vector + `log([1].map(() => v).length, [1].flatMap(() => v).length, "".concat(v))`:                   "1 1 [object Object]",
+		`const road = {length: 1e6}; log(Reflect.apply(function (k) { return this.length * k }, road, [2]))`: "2000000",
+	})
+}
+
+func TestAPartOfALargeValueCostsOnlyThatPart(t *testing.T) {
+	const often = `const a = Array(65536).fill(1), u = new Uint8Array(1 << 18); let n = 0; for (let i = 0; i < 3000; i++) n += `
+	wantOutputs(t, ".js", map[string]string{
+		often + `a.slice(i, i + 2).length + a.slice(-1).length + u.slice(i, i + 1).length; log(n)`:                     "12000",
+		often + `a.fill(2, i, i + 4)[i] + u.fill(1, i, i + 4)[i]; log(n, a[3002], a[3003])`:                            "9000 2 1",
+		often + `[a].find((x) => x)[0] + [a].shift()[0] + [0].reduce(() => a, 0)[0] + [0].map(() => a).length; log(n)`: "12000",
+		often + `Reflect.get({a}, "a")[0] + (() => a).apply(null, [])[0]; log(n)`:                                      "6000",
+	})
+	wantOutputs(t, ".star", map[string]string{
+		"s, n, at = 'word ' * 20000, 0, 0\nwhile at < len(s):\n  at = s.find(' ', at) + 1\n  n += s.index('o')\nlog(n)": "20000",
+	})
+}
+
 func TestMeteringLeavesResultsAsTheyWere(t *testing.T) {
 	wantOutputs(t, ".js", map[string]string{
 		`let n = 0, s = "a"; const o = {x: 2}, f = () => (n++, o); f().x **= 3; f()["x"] **= 2; s += n; log(o.x, n, s, (n **= 3), 2 ** -1, 2n ** 70n)`:                                                                                                "64 2 a2 8 0.5 1180591620717411303424",

@@ -24,14 +24,37 @@ func all(costs ...cost) cost {
 
 func flatFee(steps int) cost { return func(e *engine, _ *goja.FunctionCall) { e.spend(steps) } }
 
-func scanThis(perStep int) cost {
-	return func(e *engine, call *goja.FunctionCall) {
-		n := length(call.This)
-		if _, isSparse := sparseItems(call.This); isSparse {
-			e.spend(n / 4) // the engine searches for each index
-		}
-		e.spend(n / perStep)
+func (e *engine) scan(v goja.Value, items, perStep int) {
+	if _, isSparse := sparseItems(v); isSparse {
+		e.spend(items / 4) // the engine searches for each index
 	}
+	e.spend(items / perStep)
+}
+
+func scanThis(perStep int) cost {
+	return func(e *engine, call *goja.FunctionCall) { e.scan(call.This, length(call.This), perStep) }
+}
+
+// span is how many items lie between the indexes that are arguments at and at+1.
+func span(call *goja.FunctionCall, at int) int {
+	n := length(call.This)
+	if _, isSparse := sparseItems(call.This); isSparse || n == math.MaxInt32 { // a store shifts the rest; it may be longer still
+		return n
+	}
+	index := func(v goja.Value, otherwise int) int {
+		if !goja.IsNumber(v) {
+			return otherwise
+		}
+		if i := v.ToInteger(); i < 0 {
+			return int(max(int64(n)+i, 0))
+		}
+		return min(count(v), n)
+	}
+	return max(index(call.Argument(at+1), n)-index(call.Argument(at), 0), 0)
+}
+
+func scanSpan(at int) cost {
+	return func(e *engine, call *goja.FunctionCall) { e.scan(call.This, span(call, at), 32) }
 }
 
 // moveThis is for a function that moves the items of an array. In a sparse one, each move shifts all the others.
@@ -93,7 +116,7 @@ func keysOfArguments(weight int) cost {
 func totalLength(call *goja.FunctionCall) int {
 	total := length(call.This)
 	for _, arg := range call.Arguments {
-		total += length(arg)
+		total += ownLength(arg)
 	}
 	return total
 }
@@ -113,6 +136,11 @@ func (e *engine) beforeBuilding(call *goja.FunctionCall) {
 		}
 	}
 	e.fill(items, slotSize)
+}
+
+// applying is for a function whose argument at is a list of arguments.
+func applying(at int) cost {
+	return func(e *engine, call *goja.FunctionCall) { e.fill(length(e.arguments(call.Argument(at))), slotSize) }
 }
 
 func (e *engine) beforeSort(call *goja.FunctionCall) {
@@ -239,10 +267,15 @@ func mustReturn(result goja.Value, thrown error) goja.Value {
 
 // holdResultsOf shows the census what a function among the arguments returns, which only the engine's Go code would have.
 func holdResultsOf(argument int) cost {
-	return func(e *engine, call *goja.FunctionCall) { e.holdResults(call, argument) }
+	return func(e *engine, call *goja.FunctionCall) { e.holdResults(call, argument, false) }
 }
 
-func (e *engine) holdResults(call *goja.FunctionCall, at int) {
+// copyResultsOf also pays for copying their items or their text.
+func copyResultsOf(argument int) cost {
+	return func(e *engine, call *goja.FunctionCall) { e.holdResults(call, argument, true) }
+}
+
+func (e *engine) holdResults(call *goja.FunctionCall, at int, copied bool) {
 	f, isFunction := goja.AssertFunction(call.Argument(at))
 	if !isFunction {
 		return
@@ -252,7 +285,10 @@ func (e *engine) holdResults(call *goja.FunctionCall, at int) {
 		result := mustReturn(f(inner.This, inner.Arguments...))
 		if !goja.IsNumber(result) {
 			e.held = append(e.held, result)
-			e.check(e.env.Spend(1+length(result)/64) && e.env.Litter(2*slotSize)) // flatMap and replace copy it
+			e.check(e.env.Spend(1) && e.env.Litter(2*slotSize))
+		}
+		if copied {
+			e.spend(ownLength(result) / 64)
 		}
 		return result
 	})

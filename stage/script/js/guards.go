@@ -23,7 +23,12 @@ type guard struct {
 	names  []string
 	before cost
 	after  func(e *engine, call goja.FunctionCall, result goja.Value) goja.Value
+
+	handsOn bool // its result is not new
 }
+
+// handingOn are the functions whose result was there before, or was paid for by the function that made it.
+var handingOn = strings.Fields("find findLast reduce reduceRight shift apply construct get")
 
 const typedArrays = "Int8Array.."
 
@@ -33,7 +38,7 @@ func guarding(owners, names string, before cost) []guard {
 
 func guardingBoth(owners, names string, before cost, after func(*engine, goja.FunctionCall, goja.Value) goja.Value) (list []guard) {
 	for owner := range strings.SplitSeq(owners, " ") {
-		list = append(list, guard{owner, strings.Fields(names), before, after})
+		list = append(list, guard{owner: owner, names: strings.Fields(names), before: before, after: after})
 	}
 	return list
 }
@@ -43,17 +48,20 @@ const arrays = "Array. " + typedArrays
 var guards = slices.Concat(
 	guarding(arrays, "indexOf lastIndexOf includes", (*engine).beforeSearch),
 	guarding(arrays, "forEach filter some every find findIndex findLast findLastIndex reduce reduceRight", scanThis(16)),
-	guarding(arrays, "map flatMap", all(scanThis(16), holdResultsOf(0))),
+	guarding(arrays, "map", all(scanThis(16), holdResultsOf(0))),
+	guarding("Array.", "flatMap", all(scanThis(16), copyResultsOf(0))),
 	guarding(arrays, "sort toSorted", (*engine).beforeSort),
 	guarding(arrays, "join toLocaleString", (*engine).beforeJoin),
 	guarding(arrays, "reverse copyWithin", moveThis(16)),
 	guarding("Array.", "flat", (*engine).beforeFlat),
 	guarding("Array.", "shift", moveThis(256)),
-	guarding("Array.", "slice", scanThis(32)),
+	guarding(arrays, "slice", scanSpan(0)),
 	guarding("Array.", "unshift splice", moveThis(32)),
-	guarding("Array.", "fill concat with toReversed toSpliced", (*engine).beforeBuilding),
+	guarding("Array.", "fill", func(e *engine, call *goja.FunctionCall) { e.fill(span(call, 1), slotSize) }),
+	guarding("Array.", "concat with toReversed toSpliced", (*engine).beforeBuilding),
 	guarding("Array Int8Array", "from", all(spreadArgument(0), holdResultsOf(1))),
-	guarding(typedArrays, "fill slice with toReversed", scanThis(32)),
+	guarding(typedArrays, "fill", scanSpan(1)),
+	guarding(typedArrays, "with toReversed", scanThis(32)),
 	guarding(typedArrays, "set", scanArgument(32)),
 	guarding("Uint8Array.", "toBase64 toHex", scanThis(64)),
 	guarding("Uint8Array Uint8Array.", "fromBase64 fromHex setFromBase64 setFromHex", all(scanArgument(64), allocateArgument)),
@@ -80,13 +88,9 @@ var guards = slices.Concat(
 	guarding("Object. Reflect", "toLocaleString get", all()), // they can call themselves
 
 	guardingBoth("Function.", "bind", (*engine).beforeBind, keepArguments),
-	guarding("Function. Reflect", "apply construct", func(e *engine, call *goja.FunctionCall) {
-		for _, list := range call.Arguments[min(1, len(call.Arguments)):] {
-			if _, isObject := list.(*goja.Object); isObject {
-				e.fill(length(e.arguments(list)), slotSize)
-			}
-		}
-	}),
+	guarding("Function.", "apply", applying(1)),
+	guarding("Reflect", "apply", applying(2)),
+	guarding("Reflect", "construct", applying(1)),
 	guardingBoth("Promise.", "then finally", flatFee(stepsOfAPromise), keepArguments),
 	guarding("Promise", "all allSettled any race", spreadArgument(stepsOfAPromise)),
 
@@ -104,8 +108,8 @@ var guards = slices.Concat(
 	}),
 	guardingBoth("String.", "split", (*engine).beforeSplit, detach),
 	guardingBoth("String.", "match matchAll search", (*engine).beforeMatch, detach),
-	guarding("String.", "replace", all(beforeReplacing(false), holdResultsOf(1))),
-	guarding("String.", "replaceAll", all(beforeReplacing(true), holdResultsOf(1))),
+	guarding("String.", "replace", all(beforeReplacing(false), copyResultsOf(1))),
+	guarding("String.", "replaceAll", all(beforeReplacing(true), copyResultsOf(1))),
 	guarding("RegExp. RegExp", "compile escape", (*engine).beforeCompiling),
 
 	guarding("Number.", "toFixed toExponential toPrecision", func(e *engine, call *goja.FunctionCall) { e.spend(4 + min(count(call.Argument(0)), 100)) }),
@@ -160,7 +164,8 @@ func (e *engine) installGuard(g *guard) error {
 	owner := e.owner(g.owner)
 	for _, name := range g.names {
 		if f := owner.Get(name); f != nil {
-			if err := owner.Set(name, e.guarded(f.Export().(native), g)); err != nil {
+			one := &guard{before: g.before, after: g.after, handsOn: slices.Contains(handingOn, name)}
+			if err := owner.Set(name, e.guarded(f.Export().(native), one)); err != nil {
 				return err
 			}
 		}
@@ -183,7 +188,7 @@ func (e *engine) guarded(f native, g *guard) native {
 			}
 		}()
 		g.before(e, &call)
-		if result = f(call); !isSame(result, call.This) {
+		if result = f(call); !g.handsOn && !isSame(result, call.This) {
 			e.made(result)
 		}
 		if g.after != nil {

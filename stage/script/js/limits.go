@@ -76,6 +76,14 @@ func length(v goja.Value) int {
 	return 0
 }
 
+// ownLength is that of a string or an array of any type. The length of another object may mean anything, such as metres.
+func ownLength(v goja.Value) int {
+	if object, isObject := v.(*goja.Object); isObject && object.ClassName() != "Array" && !isTypedArray(object) {
+		return 0
+	}
+	return length(v)
+}
+
 func asArray(v goja.Value) (*goja.Object, bool) {
 	object, isObject := v.(*goja.Object)
 	return object, isObject && object.ClassName() == "Array"
@@ -120,7 +128,8 @@ func (e *engine) bigInt(bits int) {
 // spread pays for going through an iterable. One whose length is unknown is read into an array.
 func (e *engine) spread(v goja.Value) goja.Value {
 	object, isObject := v.(*goja.Object)
-	if n := length(v); n > 0 || !isObject || object.GetSymbol(goja.SymIterator) == nil {
+	if ownLength(v) > 0 || !isObject || object.GetSymbol(goja.SymIterator) == nil {
+		n := length(v)
 		e.fill(n, 2*slotSize)
 		e.spend(n / 2)
 		return v
@@ -147,7 +156,7 @@ func (e *engine) keys(v goja.Value) goja.Value {
 		e.order(object)
 		n = len(object.Keys())
 	} else {
-		n = length(v)
+		n = ownLength(v)
 	}
 	e.allocate(n, propertySize)
 	e.spend(n)

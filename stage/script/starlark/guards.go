@@ -132,7 +132,8 @@ var methodCosts = costs(map[string]cost{
 	"items keys values": func(e *engine, receiver starlark.Value, _ starlark.Tuple) error {
 		return e.fill(length(receiver), 3*slotSize)
 	},
-	"index remove count find rfind rindex get setdefault add discard": (*engine).seeking,
+	"remove count rfind rindex get setdefault add discard": (*engine).seeking,
+	"find index": (*engine).finding,
 	"insert pop": func(e *engine, receiver starlark.Value, args starlark.Tuple) error {
 		if list, isList := receiver.(*starlark.List); isList {
 			return e.spend(min(len(args), 1) * list.Len() / 256)

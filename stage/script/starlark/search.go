@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
+	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -213,6 +214,24 @@ func (e *engine) seeking(within starlark.Value, args starlark.Tuple) error {
 		return e.spend(items.Len() / 16)
 	}
 	return nil
+}
+
+// finding is seeking, but in a string it pays only from the start that is given up to the first match.
+func (e *engine) finding(within starlark.Value, args starlark.Tuple) error {
+	text, isText := within.(starlark.String)
+	if !isText || len(args) == 0 {
+		return e.seeking(within, args)
+	}
+	if len(args) > 1 {
+		start, err := starlark.AsInt32(args[1])
+		if err != nil || start < 0 {
+			return e.seeking(within, args)
+		}
+		text = text[min(start, len(text)):]
+	}
+	sought, _ := starlark.AsString(args[0])
+	passed, _, _ := strings.Cut(string(text), sought)
+	return e.spend((len(passed) + len(sought)) / bytesPerStep)
 }
 
 // inserting pays for the keys among the arguments, by putting them in a set. Those for a dict may come in pairs.
