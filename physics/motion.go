@@ -66,18 +66,24 @@ func (w *World) MoveTo(h Body, to geom.Transform, seconds float32) error {
 func (d *dynamics) aim() {
 	d.aiming = false
 	for id := range d.moving.All() {
-		switch b := d.body(id); {
-		case b.eta == 0:
-			continue
-		case b.eta < 0:
-			b.velocity, b.spin, b.eta = geom.Vec{}, 0, 0
-		case b.eta < d.dt*1.001:
-			b.velocity, b.spin, b.eta = b.velocity.Scale(b.eta/d.dt), b.spin*(b.eta/d.dt), -1
-		default:
-			b.eta -= d.dt
+		if b := d.body(id); b.eta != 0 {
+			b.velocity, b.spin, b.eta = b.aimed(d.dt)
+			d.aiming = true
 		}
-		d.aiming = true
 	}
+}
+
+// aimed returns a body's motion in a step that is about to begin, and its eta after that.
+func (b *body) aimed(dt float32) (velocity geom.Vec, spin, eta float32) {
+	switch {
+	case b.eta == 0:
+		return b.velocity, b.spin, 0
+	case b.eta < 0:
+		return geom.Vec{}, 0, 0
+	case b.eta < dt*1.001:
+		return b.velocity.Scale(b.eta / dt), b.spin * (b.eta / dt), -1
+	}
+	return b.velocity, b.spin, b.eta - dt
 }
 
 // SetVelocity sets the velocity of a body's centre of mass.

@@ -89,7 +89,7 @@ func (m *Mover) check(c *checker, dt float32) {
 // that the next step carries that out. The character falls with the world's
 // gravity and does not turn. It pushes dynamic bodies, as its mass allows.
 //
-// A dynamic body still answers impulses, joints and blows. A kinematic one does not.
+// A dynamic body still answers impulses, joints and blows. A kinematic one does not. A disabled one waits as it is.
 func (w *World) Move(h Body, m *Mover, dt float32) error {
 	var c checker
 	m.check(&c, dt)
@@ -100,6 +100,10 @@ func (w *World) Move(h Body, m *Mover, dt float32) error {
 	if c.that(b.kind != Static, staticMoves); c.err != nil {
 		return c.result("Move")
 	}
+	if b.disabled {
+		m.wish, m.drop = 0, false
+		return nil
+	}
 	t := stride{Mover: m, slider: newSlider(), world: w, dt: dt, floor: -1}
 	defer t.release()
 	t.self = w.character(id, t.slider)
@@ -109,7 +113,7 @@ func (w *World) Move(h Body, m *Mover, dt float32) error {
 	t.orient()
 	blow := t.self.velocity.Sub(m.sent)
 	t.takeBlow(blow)
-	w.surround(t.slider, t.reach(), t.self.meets)
+	w.surround(t.slider, t.reach(), dt, t.self.meets)
 	t.recover(m.OnGround())
 	t.findFloor(blow)
 	t.steer()

@@ -28,7 +28,7 @@ func (w *World) Slide(s Shape, at geom.Transform, move geom.Vec, q Query) (geom.
 	defer l.release()
 	l.hulls, l.start = append(l.hulls, hull), at
 	sieve := w.sieve(q)
-	w.surround(l, move.Len()+hull.Thickness(), sieve.passes)
+	w.surround(l, move.Len()+hull.Thickness(), 0, sieve.passes)
 	for i := range l.obstacles {
 		l.obstacles[i].mass = 0
 	}

@@ -201,6 +201,39 @@ func TestMoverRidesAndIsPushed(t *testing.T) {
 	})
 }
 
+func TestMoverStopsWithALiftThatReachesItsTarget(t *testing.T) {
+	eachWalker(t, func(_ *testing.T, w *walker) {
+		lift := w.put(physics.Kinematic, 0, -0.25, physics.Box(4, 0.5))
+		w.start(0, 0)
+		w.play(0, 0.2)
+		for i, to := range []geom.Vec{{X: 3, Y: 4}, {X: 6, Y: 4}, {}, {X: 2, Y: 5}} {
+			w.must(w.world.MoveTo(lift, geom.At(to, 0), 1+0.013*float32(i)))
+			var slip float32
+			for range 2 * w.rate {
+				w.tick()
+				slip = max(slip, w.feet().Sub(w.at(lift)).Sub(geom.V(0, 0.25)).Len())
+			}
+			w.want(fmt.Sprint("the slip on the way to ", to), slip, 0, 0.01)
+		}
+		w.wantGrounded("riding")
+	})
+}
+
+func TestADisabledMoverWaits(t *testing.T) {
+	eachWalker(t, func(_ *testing.T, w *walker) {
+		w.start(0, 0)
+		crate := w.put(physics.Dynamic, 0.7, walkerHalf, physics.Box(0.5, 0.5))
+		w.must(w.world.Configure(crate, physics.Settings{NoGravity: true}))
+		w.must(w.world.Configure(w.body, physics.Settings{Kind: w.def.Kind, Disabled: true}))
+		w.play(5, 3)
+		w.want("the way that it went", w.feet().Len(), 0, 0)
+		w.want("the crate", w.at(crate).X, 0.7, 0)
+		w.must(w.world.Configure(w.body, physics.Settings{Kind: w.def.Kind}))
+		w.play(0, 0.5)
+		w.want("half a second's fall", w.feet().Y, -2.5, 0.1)
+	})
+}
+
 func TestMoverFollowsConveyorsAndContactRules(t *testing.T) {
 	eachWalker(t, func(_ *testing.T, w *walker) {
 		belt, curtain := physics.Box(40, 1), physics.Box(1, 9)

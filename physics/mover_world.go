@@ -67,8 +67,9 @@ func (c *character) meets(other *shape) bool {
 	return false
 }
 
-// surround gives a slider the shapes within reach, in an order that does not depend on the trees' history.
-func (sp *space) surround(l *slider, reach float32, meets func(*shape) bool) {
+// surround gives a slider the shapes within reach, as they will move in the next dt seconds, in an order that does not
+// depend on the trees' history.
+func (sp *space) surround(l *slider, reach, dt float32, meets func(*shape) bool) {
 	box := l.bounds()
 	visit := func(id int32) bool {
 		s := sp.shape(id)
@@ -76,12 +77,13 @@ func (sp *space) surround(l *slider, reach float32, meets func(*shape) bool) {
 			return true
 		}
 		b := sp.body(s.body)
-		o := obstacle{part: sp.part(s), id: id, hull: &s.hull, at: b.origin(), velocity: b.velocity, mass: b.mass, restitution: s.material.Restitution}
-		if b.spin != 0 {
+		velocity, spin, _ := b.aimed(dt)
+		o := obstacle{part: sp.part(s), id: id, hull: &s.hull, at: b.origin(), velocity: velocity, mass: b.mass, restitution: s.material.Restitution}
+		if spin != 0 {
 			center := o.at.Local(box.Center())
 			normal, distance := s.hull.Distance(center)
 			nearest := o.at.Apply(center.Sub(normal.Scale(distance)))
-			o.velocity = o.velocity.Add(nearest.Sub(b.pose.Pos).Perp().Scale(b.spin))
+			o.velocity = o.velocity.Add(nearest.Sub(b.pose.Pos).Perp().Scale(spin))
 		}
 		sibling := func(id int32) bool { return id != 0 && sp.shape(id).number == s.number }
 		o.conveyor, o.decided = s.material.Conveyor, l.own != nil && sp.decides(s, l.own)
