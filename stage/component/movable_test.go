@@ -2,7 +2,9 @@ package component
 
 import (
 	"image"
+	"runtime"
 	"testing"
+	"weak"
 
 	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/physics"
@@ -103,6 +105,27 @@ func TestAMapperSwitchesBetweenEntitiesWithNoKeyStuck(t *testing.T) {
 	r.do(pad, "Enable")
 	r.world.Remove(pad)
 	r.wantNotes("car.WalkForward(start), car.WalkForward(stop)")
+}
+
+func TestAGridThatNoNavigatorUsesIsLetGo(t *testing.T) {
+	s := NewScene(Config{})
+	e := must(s.Spawn("bot", Place{}, Movable{}))
+	var levels []weak.Pointer[ai.Grid]
+	for range 3 {
+		grid := ai.NewGrid(10, 10)
+		if err := s.Add(e, Navigator{Grid: grid}); err != nil {
+			t.Fatal(err)
+		}
+		must(s.Exec(e, "GoTo", "5", "5"))
+		levels = append(levels, weak.Make(grid))
+	}
+	runtime.GC()
+	for i, grid := range levels {
+		if held := grid.Value() != nil; held != (i == len(levels)-1) {
+			t.Errorf("the grid of level %d is held: %v", i, held)
+		}
+	}
+	runtime.KeepAlive(s)
 }
 
 func TestANavigatorGoesRoundAWall(t *testing.T) {

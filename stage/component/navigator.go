@@ -82,12 +82,9 @@ func (n *navigator) inCells(pos geom.Vec) geom.Vec { return pos.Sub(n.origin).Sc
 
 func (s *Scene) plan(e entity.ID, n *navigator, goal geom.Vec) error {
 	s.halt(e, n)
-	if s.finders[n.grid] == nil {
-		s.finders[n.grid] = ai.NewPathfinder(n.grid)
-	}
 	at := s.Position(e)
 	from, to := ai.CellAt(n.inCells(at)), ai.CellAt(n.inCells(goal))
-	if !s.finders[n.grid].FindInto(&n.path, from, to) {
+	if !s.finder(n.grid).FindInto(&n.path, from, to) {
 		return fmt.Errorf("no path leads from cell %v to cell %v", from, to)
 	}
 	n.radius = min(s.halfWidth(e)/n.cellSize, widest)
@@ -100,6 +97,19 @@ func (s *Scene) plan(e entity.ID, n *navigator, goal geom.Vec) error {
 	n.goal, n.going = goal, true
 	n.headFor(0)
 	return nil
+}
+
+// finder returns the pathfinder of a grid. A new grid, as each level and each load brings, drops those that no
+// navigator uses, which would keep their grids' memory.
+func (s *Scene) finder(grid *ai.Grid) *ai.Pathfinder {
+	if s.finders[grid] == nil {
+		used := map[*ai.Grid]*ai.Pathfinder{}
+		for _, n := range s.navigators.All() {
+			used[n.grid] = s.finders[n.grid]
+		}
+		s.finders, used[grid] = used, ai.NewPathfinder(grid)
+	}
+	return s.finders[grid]
 }
 
 // widest is the most room, in cells, that a path promises on each side.
