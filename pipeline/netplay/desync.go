@@ -19,7 +19,8 @@ import (
 // A guest gives up after this many desyncs in a minute, since healing is plainly of no use.
 const maxDesyncs = 5
 
-// Desync says where a guest's simulation first differed from the host's.
+// Desync says where a guest's simulation first differed from the host's. If the run
+// or the link ended before the host's state had come, it has only the Frame.
 type Desync struct {
 	Frame uint64
 	Stage string // empty if the host no longer knew
@@ -61,28 +62,41 @@ func (g *guest) noteDesync(frame uint64) error {
 	return nil
 }
 
-// explain reports a desync. The guest must be at the frame of the host's checkpoint.
+// explain reports the desync. The guest must be at the frame of the host's checkpoint.
 func (g *guest) explain(hostResults, hosts []byte) {
-	d := Desync{Frame: g.healing.frame, Later: g.engine.Number()}
+	d := Desync{Later: g.engine.Number()}
 	d.Stage, d.What = g.engine.Differ(g.healing.results, hostResults)
 	marshal, err := g.engine.Save()
-	options := g.connection.options
+	g.report(d, func(d *Desync) error {
+		if err != nil {
+			return err
+		}
+		ours, err := marshal()
+		if err != nil {
+			return err
+		}
+		return errors.Join(d.compare(ours, hosts), d.keep(g.connection.options.Evidence, ours, hosts))
+	})
+}
+
+// reportUnexplained reports a desync that no state will come for: the run is over, or has gone on from another state.
+func (g *guest) reportUnexplained() {
+	if g.healing != nil {
+		g.report(Desync{}, func(*Desync) error { return errors.New("the host's state did not come in time") })
+	}
+}
+
+func (g *guest) report(d Desync, gather func(*Desync) error) {
+	d.Frame, g.healing = g.healing.frame, nil
 	g.explaining.Add(1)
 	g.beside(func() {
 		defer g.explaining.Done()
-		var ours []byte
-		if err == nil {
-			ours, err = marshal()
-		}
-		if err == nil {
-			err = errors.Join(d.compare(ours, hosts), d.keep(options.Evidence, ours, hosts))
-		}
-		if err != nil {
+		if err := gather(&d); err != nil {
 			g.logger.Warn("the evidence of a desync is not whole", "error", err)
 		}
 		g.logger.Error("desync: "+d.String()+"; --check and framerail vet find the cause", "evidence", d.Evidence)
-		if options.OnDesync != nil {
-			options.OnDesync(d)
+		if notify := g.connection.options.OnDesync; notify != nil {
+			notify(d)
 		}
 	})
 }

@@ -26,7 +26,7 @@ type DialOptions struct {
 	// which outlasts a lost link. Keep one of your own for a seat that outlasts the process.
 	Key string
 
-	Window   time.Duration // how far a guest predicts before it waits; 0 is 500 ms
+	Window   time.Duration // how far a guest predicts before it waits, which is 4 frames at least; 0 is 500 ms
 	MaxDelay time.Duration // the most by which its input is delayed, to keep rollbacks short; 0 is 100 ms, and a negative one is none
 	Patience time.Duration // how long it dials again after losing the link; 0 is a minute
 

@@ -1,6 +1,7 @@
 package netplay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -67,7 +68,7 @@ func (f *Flags) Check() error {
 func (f *Flags) Dial(ctx context.Context) (_ *Connection, err error) {
 	if err = f.Check(); err == nil && f.connection == nil && f.Join+f.Spectate != "" {
 		options := f.DialOptions
-		options.Name, options.Spectate, options.Conditions = f.Name, f.Spectate != "", f.Net
+		options.Name, options.Spectate, options.Conditions = cmp.Or(f.Name, options.Name), f.Spectate != "", cmp.Or(f.Net, options.Conditions)
 		f.connection, err = Dial(ctx, f.Join+f.Spectate, options)
 	}
 	return f.connection, err
@@ -91,7 +92,7 @@ func Open[T any](ctx context.Context, p *pipeline.Pipeline, f *Flags) (*Session[
 		return nil, err
 	}
 	options, output := f.HostOptions, f.Output
-	if options.Name = f.Name; output == nil {
+	if options.Name = cmp.Or(f.Name, options.Name); output == nil {
 		output = os.Stdout
 	}
 	s := Host[T](p, l, options)

@@ -206,7 +206,7 @@ func newTable(t testing.TB, seed uint64, config pipeline.Config, options netplay
 
 func (m *table) join(options netplay.DialOptions) *game {
 	m.Helper()
-	g := newGame(pipeline.Config{})
+	g := newGame(pipeline.Config{Rate: m.host.p.Config().Rate})
 	var err error
 	if options.Evidence == "" {
 		options.Evidence = m.TempDir()

@@ -143,6 +143,23 @@ func TestGarbageEndsOnlyItsOwnLink(t *testing.T) {
 	}
 }
 
+// By the time that the state is there, so are more frames than a guest may otherwise fall behind.
+func TestAStateThatIsSlowToComeIsNotAskedForAgain(t *testing.T) {
+	r := newRig(t)
+	r.run(60)
+	c, err := r.Dial(r.host.Invite(), DialOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.link.in.ordered = r.now + 2*maxBehind
+	p, _ := counter()
+	late := Join[stick](p, c)
+	r.run(late.frames(2*maxBehind + time.Second))
+	if s := late.Status(); r.lines[c].guest != c.link || s.Waiting || s.Confirmed+10 < r.host.Status().Confirmed {
+		t.Errorf("it has %+v, and has dialled again: %v", s, r.lines[c].guest != c.link)
+	}
+}
+
 func FuzzMessageToHost(f *testing.F) {
 	r := newRig(f)
 	for _, seed := range [][]byte{r.input(1, 3, 1), {kindLeave}, {kindAsk, 1, 2}, r.rogue.hello} {

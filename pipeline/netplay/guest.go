@@ -25,8 +25,9 @@ const (
 	// Frames that were predicted right wait until there are this many to confirm, since confirming
 	// any means running all the predictions again.
 	confirmBatch = 3
+	minWindow    = 4                // frames; with fewer, a guest waits even on a perfect link
 	maxCatchUp   = 64               // frames in one tick
-	maxBehind    = 10 * time.Second // beyond it, the host's state is faster than its frames
+	maxBehind    = 10 * time.Second // beyond it and the time of a transfer, the host's state is faster than its frames
 	showEvery    = 4                // ticks, while waiting
 	warnEvery    = 10 * time.Second // that it waits
 	ownKept      = 4 * (rollback.MaxWindow + 1)
@@ -40,7 +41,7 @@ const (
 func Join[T any](p *pipeline.Pipeline, c *Connection) *Session[T] {
 	s := newSession[T](p, c.machine)
 	g := &guest{member: s.member, connection: c, link: c.link}
-	g.window = min(g.frames(c.options.Window), rollback.MaxWindow-confirmBatch-1)
+	g.window = min(max(g.frames(c.options.Window), minWindow), rollback.MaxWindow-confirmBatch-1)
 	s.status.Waiting, s.published.Waiting = true, true
 	s.engine = rollback.Attach(p, rollback.Guest, c.welcome.Seed, g)
 	return s
@@ -48,17 +49,19 @@ func Join[T any](p *pipeline.Pipeline, c *Connection) *Session[T] {
 
 type guest struct {
 	*member
-	connection  *Connection
-	link        *link // nil while it is dialled again
-	redial      redial
-	inbox       []incoming
-	heard       time.Duration
-	asked       bool
-	epoch       uint64 // on this link
-	started     bool   // it has had a state
-	ended       bool   // and the host's last frame
-	ending      error
-	base, early []byte // checkpoints: its own before frame 0, and a packed one that came before it asked
+	connection *Connection
+	link       *link // nil while it is dialled again
+	redial     redial
+	inbox      []incoming
+	heard      time.Duration
+	asked      bool
+	askedAt    time.Duration
+	transfer   time.Duration // how long the state took to come
+	epoch      uint64        // on this link
+	started    bool          // it has had a state
+	ended      bool          // and the host's last frame
+	ending     error
+	early      []byte // a packed checkpoint that came before it asked
 
 	confirmed uint64
 	queue     []record // from confirmed on
@@ -238,7 +241,7 @@ func (g *guest) fixOwn(want uint64) error {
 func (g *guest) inputIsDue(now time.Duration) bool {
 	g.quiet++
 	answering := g.heard == now && g.quiet > g.quietFrames()+1
-	return g.link != nil && (g.owed > 0 || answering || g.quiet > 3*g.quietFrames() || g.pace.read.n < paceSamples/4)
+	return g.link != nil && (g.owed > 0 || answering || time.Duration(g.quiet)*g.period > 3*quietFor || g.pace.read.n < paceSamples/4)
 }
 
 func (g *guest) sendInput(now time.Duration) {
@@ -269,6 +272,7 @@ func (g *guest) Close(error) {
 		g.link.hangUp()
 		g.link.await()
 	}
+	g.reportUnexplained()
 	g.explaining.Wait()
 	g.end()
 }

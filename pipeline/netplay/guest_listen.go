@@ -40,17 +40,17 @@ func (g *guest) listen(now time.Duration) error {
 			return err
 		}
 	}
-	if g.link.dead || g.epoch > 0 && now-g.heard > redialAfter || len(g.queue) > g.frames(maxBehind) {
+	if g.link.dead || g.epoch > 0 && now-g.heard > redialAfter || len(g.queue) > g.frames(maxBehind+g.transfer) {
 		g.logger.Warn("the guest has lost touch with the host, and is dialling again", "frame", g.confirmed)
 		g.link.hangUp()
-		g.link, g.asked, g.epoch, g.healing, g.redial.since = nil, false, 0, nil, now
+		g.link, g.asked, g.epoch, g.redial.since = nil, false, 0, now
 	}
 	return nil
 }
 
 func (g *guest) ask(why, frame uint64) {
-	if g.link != nil {
-		g.link.send(outgoing{data: appendNumbers([]byte{kindAsk}, why, frame), reliable: true}, g.now())
+	if g.askedAt = g.now(); g.link != nil {
+		g.link.send(outgoing{data: appendNumbers([]byte{kindAsk}, why, frame), reliable: true}, g.askedAt)
 	}
 }
 
@@ -63,6 +63,9 @@ func (g *guest) read(m incoming) error {
 		var head stateHead
 		if err := parseJSON(c.bytes(), kindState, &head); err != nil {
 			return err
+		}
+		if g.askedAt > 0 {
+			g.transfer, g.askedAt = m.at-g.askedAt, 0
 		}
 		return g.readState(head, c.rest)
 	case kindEarlyState:
@@ -118,6 +121,9 @@ func (g *guest) readState(head stateHead, packed []byte) error {
 	if len(packed) == 0 {
 		packed = g.early
 	}
+	if !g.started && g.base == nil {
+		g.keepBase()
+	}
 	checkpoint, err := g.unpack(packed)
 	if g.early = nil; errors.Is(err, errOtherBase) {
 		g.ask(askWithNoBase, 0)
@@ -132,6 +138,7 @@ func (g *guest) readState(head stateHead, packed []byte) error {
 		}
 		g.explain(head.Results, checkpoint)
 	}
+	g.reportUnexplained()
 	if g.engine.Stopping() {
 		return pipeline.ErrStopped
 	}
@@ -143,7 +150,7 @@ func (g *guest) readState(head stateHead, packed []byte) error {
 		g.ownFrom, g.ownTo = g.confirmed, g.confirmed
 		g.pace.restart(g.epoch > 0)
 	}
-	g.epoch, g.status.Player, g.started, g.wrong, g.healing = head.Epoch, head.Player, true, false, nil
+	g.epoch, g.status.Player, g.started, g.wrong = head.Epoch, head.Player, true, false
 	return nil
 }
 

@@ -85,7 +85,6 @@ type host struct {
 	inbox   []incoming
 	scratch []byte
 	packed  func() ([]byte, error) // this tick's checkpoint
-	base    func() ([]byte, error) // nil if guests are not likely to have it
 }
 
 // A place is a seat, as the host knows it.
@@ -183,7 +182,9 @@ func (h *host) followJump(number uint64) {
 	h.number = number
 	for _, g := range h.peers {
 		if g.early = nil; g.epoch > 0 {
-			g.asked, g.healing, g.nextState, g.received, g.sentTo, g.inputs, g.inputsTo = true, false, 0, number, number, g.inputs[:0], 0
+			g.epoch++ // what is on its way counts frames as they were
+			g.asked, g.healing, g.nextState, g.stamped = true, false, 0, false
+			g.received, g.sentTo, g.inputs, g.inputsTo = number, number, g.inputs[:0], 0
 		}
 	}
 	var seated []Presence

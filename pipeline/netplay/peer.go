@@ -31,7 +31,7 @@ type peer struct {
 	asked     bool
 	asks      int // each makes it wait longer for the next state
 	healing   bool
-	desync    uint64 // the frame, if it is healing
+	results   []byte // of the frame in which it differed
 	nextState time.Duration
 	sentTo    uint64 // the frame after the last that was sent
 	received  uint64 // it has the frames before this, or will get them reliably
@@ -103,7 +103,10 @@ func (h *host) readAsk(g *peer, c *cursor) {
 	if g.epoch > 0 {
 		g.asks++
 	}
-	if g.asked, g.healing, g.desync = true, why == askToHeal && g.epoch > 0, frame; g.healing {
+	if g.asked, g.healing, g.results = true, why == askToHeal && g.epoch > 0, nil; g.healing {
+		if frame < h.number && h.number-frame <= keptResults {
+			g.results = bytes.Clone(h.results[frame%keptResults])
+		}
 		h.status.Desyncs++
 		h.logger.Warn("a guest's simulation differs from the host's, and will be sent the state", "name", g.Name, "player", g.player, "frame", frame)
 	}

@@ -144,7 +144,8 @@ type member struct {
 	status Status
 	onEnd  func()
 	census census
-	sample func() // it begins each tick
+	sample func()                 // it begins each tick
+	base   func() ([]byte, error) // see transfer.go; nil if the other side is not likely to have it
 
 	codec *codec.Codec
 	zero  []byte                   // the encoding of the zero input

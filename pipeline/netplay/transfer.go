@@ -48,15 +48,14 @@ func (g *guest) unpack(packed []byte) ([]byte, error) {
 	}
 	options := []zstd.DOption{zstd.WithDecoderMaxMemory(pipeline.MaxCheckpointSize), zstd.WithDecoderConcurrency(1)}
 	if base := binary.LittleEndian.Uint64(packed); base != 0 {
-		if !g.started { // so no frame has run
-			if marshal, err := g.engine.Save(); err == nil {
-				g.base, _ = marshal() // without it, the state is asked for again
-			}
-		}
-		if xxhash.Sum64(g.base) != base {
+		if g.base == nil {
 			return nil, errOtherBase
 		}
-		options = append(options, zstd.WithDecoderDictRaw(1, g.base))
+		own, err := g.base()
+		if err != nil || xxhash.Sum64(own) != base {
+			return nil, errOtherBase
+		}
+		options = append(options, zstd.WithDecoderDictRaw(1, own))
 	}
 	d, err := zstd.NewReader(nil, options...)
 	if err == nil {
@@ -69,10 +68,10 @@ func (g *guest) unpack(packed []byte) ([]byte, error) {
 	return packed, nil
 }
 
-// keepBase comes before frame 0.
-func (h *host) keepBase() {
-	if marshal, err := h.engine.Save(); err == nil {
-		h.base = sync.OnceValues(marshal)
+// keepBase comes before frame 0. A guest keeps it even if its first state has no use for it, since a state may grow.
+func (m *member) keepBase() {
+	if marshal, err := m.engine.Save(); err == nil {
+		m.base = sync.OnceValues(marshal)
 	}
 }
 
@@ -128,10 +127,7 @@ func (h *host) answer(g *peer, now time.Duration) {
 	}
 	h.sendFrames(g, now, true)
 	g.asked, g.epoch, g.received, g.nextState = false, g.epoch+1, h.number, now+stateInterval*time.Duration(1+min(g.asks, 15))
-	head := stateHead{Epoch: g.epoch, Player: g.player, Seats: h.seats, Healing: g.healing, Simulation: h.engine.Simulation(), Input: h.inputLayout()}
-	if g.healing && g.desync < h.number && h.number-g.desync <= keptResults {
-		head.Results = h.results[g.desync%keptResults]
-	}
+	head := stateHead{Epoch: g.epoch, Player: g.player, Seats: h.seats, Healing: g.healing, Results: g.results, Simulation: h.engine.Simulation(), Input: h.inputLayout()}
 	early := g.early
 	if g.early = nil; early != nil && h.number-early.frame < maxUnreceived { // the frames since are still kept
 		head.Seats, g.received = early.seats, early.frame

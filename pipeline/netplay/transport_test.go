@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/netplay"
+	"github.com/framerail/framerail/stage"
 )
 
 func listen(t testing.TB, options netplay.ListenOptions) *netplay.Listener {
@@ -52,7 +54,7 @@ func dial(t testing.TB, invite string, options netplay.DialOptions) *game {
 	}
 	g := newGame(pipeline.Config{})
 	g.session = netplay.Join[pad](g.p, c)
-	g.playAtRandom(1, 0, 1<<30)
+	g.session.Set(pad{Move: 1})
 	return g
 }
 
@@ -104,8 +106,14 @@ func TestMatchesOnOnePort(t *testing.T) {
 	l := listen(t, netplay.ListenOptions{})
 	var hosts, guests [3]*game
 	var waits []func()
+	var steps [3]atomic.Int64 // of the guest, as its host has them
 	for i := range hosts {
 		hosts[i] = newGame(pipeline.Config{Seed: uint64(i)})
+		hosts[i].playAtRandom(1, 0, 1<<30)
+		hosts[i].meddle = func(_ *stage.Frame, b *board) error {
+			steps[i].Store(int64(b.Crafts[min(i, 1)].At))
+			return nil
+		}
 		hosts[i].session = netplay.Host[pad](hosts[i].p, l, netplay.HostOptions{Dedicated: i == 0})
 		waits = append(waits, hosts[i].start(t))
 	}
@@ -119,18 +127,16 @@ func TestMatchesOnOnePort(t *testing.T) {
 		waits = append(waits, g.start(t))
 	}
 	for i, g := range guests {
-		eventually(t, "a seat", func() bool { return g.session.Player() != netplay.Nobody && g.session.Status().Confirmed > 0 })
-		first := g.session.Status().Confirmed
-		eventually(t, "some frames", func() bool { return g.session.Status().Confirmed > first+45 })
+		eventually(t, "the guest's input", func() bool { return steps[i].Load() > 30 })
+		first := hosts[i].session.Status().Confirmed
+		eventually(t, "the host's frames", func() bool { return g.session.Status().Confirmed > first })
 		hosts[i].p.Stop()
 	}
 	for _, wait := range waits {
 		wait()
 	}
 	for i, g := range guests {
-		if agree(t, hosts[i], g); g.board.Crafts[g.session.Player()] == (craft{Here: true}) && g.session.Status().Waits == 0 {
-			t.Errorf("the input of guest %d never arrived", i)
-		}
+		agree(t, hosts[i], g)
 	}
 }
 
@@ -182,5 +188,23 @@ func TestWhoIsLetIn(t *testing.T) {
 				t.Errorf("the settings are %v", link.Settings())
 			}
 		}
+	}
+}
+
+func TestAProgramsNameStandsWithoutTheFlag(t *testing.T) {
+	host, guest := newGame(pipeline.Config{}), newGame(pipeline.Config{})
+	var err error
+	if host.session, err = netplay.Open[pad](t.Context(), host.p, &netplay.Flags{Serve: ":0", Output: io.Discard, HostOptions: netplay.HostOptions{Name: "ann"}}); err != nil {
+		t.Fatal(err)
+	}
+	if guest.session, err = netplay.Open[pad](t.Context(), guest.p, &netplay.Flags{Join: host.session.Invite(), DialOptions: netplay.DialOptions{Name: "bob"}}); err != nil {
+		t.Fatal(errors.Join(err, host.p.Close()))
+	}
+	hostEnded, guestEnded := host.start(t), guest.start(t)
+	eventually(t, "both players", func() bool { return guest.session.Status().Players == 2 })
+	host.p.Stop()
+	hostEnded()
+	if guestEnded(); !strings.HasPrefix(host.changes(), "0 ann joined; 1 bob joined; ") {
+		t.Errorf("the game was told %q", host.changes())
 	}
 }

@@ -18,7 +18,7 @@ package netplay
 //
 // Each datagram has all that the other side may lack, so a lost one needs no resend. One goes at
 // once when there is news, and otherwise only now and then, since packets are most of a host's work.
-// An epoch counts a guest's states, so that frames are never taken for those of another.
+// The epoch rises with each state and each restore of the host, so that frames are never taken for those of another.
 
 import (
 	"encoding/binary"
