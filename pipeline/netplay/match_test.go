@@ -383,7 +383,8 @@ func TestASampledKeyActsInItsOwnFrame(t *testing.T) {
 	for i, g := range []*game{m.host, guest, alone} {
 		keys, down := pipeline.NewInbox[bool](g.p, "keys"), false
 		netplay.Sample(g.session, func(events []bool) pad {
-			for _, down = range events {
+			if len(events) > 0 {
+				down = events[len(events)-1]
 			}
 			return pad{Fire: down}
 		})

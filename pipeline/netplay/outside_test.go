@@ -200,9 +200,10 @@ func TestOnlyTheHostSavesAndLoads(t *testing.T) {
 				for _, done := range results.Events() {
 					heard[i] += fmt.Sprintf("%v %.20q; ", done.Loaded, done.Error)
 				}
-				if g.ticks == 60 {
+				switch g.ticks {
+				case 60:
 					saves.Emit(pipeline.SaveFile{Path: path})
-				} else if g.ticks == 600 {
+				case 600:
 					loads.Emit(pipeline.LoadFile{Path: path})
 				}
 				return nil
