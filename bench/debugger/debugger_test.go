@@ -71,7 +71,7 @@ func TestQuestions(t *testing.T) {
 			{"state 5:9", "frame 5 has no step 9; it has 3"},
 			{"state -1", "is not a frame"},
 			{"state 5 tabel", `did you mean "table"`},
-			{"state 5 table.scratch", `has no "scratch"`},
+			{"state 5 table.scratch", `has no "scratch"; it has ["players" "offers" "busy" "speed" "self"]`},
 			{"state 5 table.players[", "a path cannot go on"},
 			{"who 20 table.players[0].Scor", `did you mean "Score"`},
 			{"next 290 table.players[2]", "its length is 2"},
@@ -115,6 +115,31 @@ func TestHistoryLeavesOutWhatARestoreUndid(t *testing.T) {
 		expect(t, s, fmt.Sprintf("state %d table.players[0].Score", frame), strconv.Itoa(frame+1))
 	}
 	expect(t, s, "state 70 table.offers", "{}")
+}
+
+// The saved game is of a run in which bob lost a point in frame 10, and is loaded in frame 100.
+func TestALoadedGameIsNamedForWhatItChanged(t *testing.T) {
+	for _, frame := range []int{60, 100, 140} {
+		var c pipeline.Checkpoint
+		game{bugIn: func(frame uint64) bool { return frame == 10 }}.record(t, func(p *pipeline.Pipeline, step int) {
+			if step == frame {
+				must(t, p.Save(&c))
+			}
+		})
+		s := game{}.open(t, game{}.record(t, func(p *pipeline.Pipeline, step int) {
+			if step == 100 {
+				must(t, p.Restore(&c))
+			}
+		}))
+		want := fmt.Sprintf(`{"at":{"frame":%d,"step":1},"stage":"(restore)","path":"scores:table.players[1].Score","before":50,"after":49}`, frame)
+		for _, question := range []string{"who 149", "next 51", fmt.Sprint("who ", frame), fmt.Sprintf("who %d:1", frame)} {
+			expect(t, s, question+" table.players[1].Score", want)
+		}
+		expect(t, s, "previous end table.players[1].Score == 49", want)
+		expect(t, s, fmt.Sprintf("previous %d:1 table.players[1].Score", frame), `"frame":50,`)
+		expect(t, s, "who 59 table.players[1].Score", `"frame":50,`)
+		expect(t, s, "who end table.players[1].name", "null")
+	}
 }
 
 func TestAFailedFrameCanBeVisited(t *testing.T) {

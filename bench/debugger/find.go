@@ -18,7 +18,11 @@ import (
 	"github.com/framerail/framerail/internal/suggest"
 )
 
-// A Hit is a step in which a condition came true.
+// restored stands in for the stage where a checkpoint changed a value.
+const restored = "(restore)"
+
+// A Hit is a step in which a condition came true. If the recorded run's loading of a
+// checkpoint did it, that is the first step of the frame that follows, and Stage is "(restore)".
 type Hit struct {
 	At       Position `json:"at"`
 	Stage    string   `json:"stage"`
@@ -48,7 +52,7 @@ func (s *Session) Next(ctx context.Context, from Position, condition string) (hi
 	}
 	frames := Range{from.Frame, s.whole().Last}
 	err = s.each(ctx, frames, func(r *replay, frame uint64) (bool, error) {
-		hits, err := c.run(r, frame)
+		hits, err := c.run(r, frame, s.jumps[frame])
 		if i := slices.IndexFunc(hits, func(h *Hit) bool { return h.At.compare(from) > 0 }); i >= 0 {
 			hit = hits[i]
 		}
@@ -72,9 +76,12 @@ func (s *Session) previous(ctx context.Context, from Position, condition string,
 	// Frames only run forward, so it tries ever earlier windows.
 	first, window := s.whole().First, Range{First: from.Frame + 1}
 	for length := uint64(16); hit == nil && err == nil && window.First > first; length *= 4 {
-		window = s.windowBefore(window.First, length)
+		end := window.First
+		if window, c.ran = s.windowBefore(end, length), false; end <= from.Frame && s.jumps[end] {
+			window.Last = end // what a restore changed shows only from the frame before it
+		}
 		err = s.each(ctx, window, func(r *replay, frame uint64) (bool, error) {
-			hits, err := c.run(r, frame)
+			hits, err := c.run(r, frame, s.jumps[frame])
 			for _, h := range hits {
 				if h.At.compare(from) <= closest {
 					hit = h
@@ -87,10 +94,17 @@ func (s *Session) previous(ctx context.Context, from Position, condition string,
 	return c.answer(hit, err)
 }
 
-// windowBefore returns up to length frames before end. It stops at a keyframe, which costs nothing to reach.
-func (s *Session) windowBefore(end, length uint64) Range {
-	k, _ := s.index.Find(end - 1)
-	return Range{max(end-min(end, length), k.Frame, s.whole().First), end - 1}
+// windowBefore returns up to length frames in a row, the last that the journal has before
+// end. It stops at a keyframe, which costs nothing to reach.
+func (s *Session) windowBefore(end, length uint64) (window Range) {
+	for _, r := range s.ranges {
+		if r.First < end {
+			window = Range{r.First, min(r.Last, end-1)}
+		}
+	}
+	k, _ := s.index.Find(window.Last)
+	window.First = max(window.First, window.Last-min(window.Last, length-1), k.Frame)
+	return window
 }
 
 func (p Position) compare(q Position) int {
@@ -101,6 +115,8 @@ func (p Position) compare(q Position) int {
 type condition struct {
 	watch
 	operator, operand string // empty if any change will do
+	last              *Value // at the end of the frame before,
+	ran               bool   // if that has been run
 
 	topic, text string // for an event
 	topics      []string
@@ -190,8 +206,12 @@ func (c *condition) holds(v *Value) bool {
 	return numeric && (order < 0 && c.operator[0] == '<' || order > 0 && c.operator[0] == '>' || order == 0 && len(c.operator) == 2)
 }
 
+func (c *condition) comesTrue(before, after *Value) bool {
+	return !same(before, after) && (c.operator == "" || c.holds(after) && !c.holds(before))
+}
+
 // run runs a frame, and returns its hits in order.
-func (c *condition) run(r *replay, frame uint64) (hits []*Hit, err error) {
+func (c *condition) run(r *replay, frame uint64, jumped bool) (hits []*Hit, err error) {
 	world := r.World()
 	var turns []turn
 	hitAt := func(step int) *Hit {
@@ -199,20 +219,23 @@ func (c *condition) run(r *replay, frame uint64) (hits []*Hit, err error) {
 		hits = append(hits, hit)
 		return hit
 	}
-	var before *Value
 	if c.topic == "" {
-		before = c.read(world)
+		now := c.read(world)
+		if jumped && c.ran && c.comesTrue(c.last, now) {
+			hits = append(hits, &Hit{At: Position{frame, 1}, Stage: restored, Path: c.path.String(), Before: c.last, After: now})
+		}
+		c.last, c.ran = now, true
 	}
 	_, err = r.run(func(s *core.Stage, handlers bool) {
 		if turns = append(turns, turnOf(s, handlers)); c.topic != "" {
 			return
 		}
 		after := c.read(world)
-		if !same(before, after) && (c.operator == "" || c.holds(after) && !c.holds(before)) {
+		if c.comesTrue(c.last, after) {
 			hit := hitAt(len(turns))
-			hit.Path, hit.Before, hit.After = c.path.String(), before, after
+			hit.Path, hit.Before, hit.After = c.path.String(), c.last, after
 		}
-		before = after
+		c.last = after
 	})
 	if err != nil || c.topic == "" {
 		return hits, err

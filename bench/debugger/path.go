@@ -164,7 +164,13 @@ func noPart(p path, parent *Value, name string) error {
 	if parent.kindOf() == list {
 		return fmt.Errorf("debugger: %s has no element %s; its length is %d", p, name, parent.Len())
 	}
-	return fmt.Errorf("debugger: %s has no %q%s", p, name, suggest.Hint(name, slices.Values(parent.names())))
+	const mostNamed = 20
+	names := parent.names()
+	hint := suggest.Hint(name, slices.Values(names))
+	if hint == "" && len(names) > 0 && len(names) <= mostNamed {
+		hint = fmt.Sprintf("; it has %.60q", names)
+	}
+	return fmt.Errorf("debugger: %s has no %q%s", p, name, hint)
 }
 
 func (v *Value) names() (names []string) {

@@ -32,6 +32,7 @@ type Session struct {
 	format int
 	index  *journal.Index
 	ranges []Range
+	jumps  map[uint64]bool // the frames before which the recorded run restored a checkpoint
 
 	waiting atomic.Int32 // for mu
 	mu      sync.Mutex
@@ -55,7 +56,7 @@ func (r Range) has(frame uint64) bool { return frame >= r.First && frame <= r.La
 func Open(path string, config pipeline.Config, build func(*pipeline.Pipeline) error) (*Session, error) {
 	config.Frames = 0
 	config.Logger = slog.New(warnings{cmp.Or(config.Logger, slog.Default()).Handler()})
-	s := &Session{path: path, config: config, build: build}
+	s := &Session{path: path, config: config, build: build, jumps: map[uint64]bool{}}
 	if err := s.readIndex(); err != nil {
 		return nil, err
 	}
@@ -100,7 +101,7 @@ func (s *Session) readIndex() (err error) {
 			if n := len(s.ranges) - 1; n >= 0 && s.ranges[n].Last+1 >= run.First {
 				run.First, s.ranges = s.ranges[n].First, s.ranges[:n]
 			}
-			s.ranges = append(s.ranges, run)
+			s.ranges, s.jumps[start.Frame] = append(s.ranges, run), start.Jump
 		}
 		start = k
 	}

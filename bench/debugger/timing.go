@@ -95,7 +95,9 @@ func (s *Session) Cut(ctx context.Context, frames Range, path string) error {
 	created := false
 	err := s.rerun(ctx, frames, func(*pipeline.Pipeline) {}, func(r *replay) error {
 		err := r.Record(path, s.header.Flags)
-		created = err == nil
+		if created = err == nil; errors.Is(err, os.ErrExist) { // the journal's own advice is to overwrite, which a cut never does
+			return fmt.Errorf("debugger: %s: %w; choose another name", path, os.ErrExist)
+		}
 		return err
 	})
 	if err != nil && created {
