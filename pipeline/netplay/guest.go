@@ -121,7 +121,10 @@ func (g *guest) Tick() error {
 	g.status.RoundTrip, g.status.Delay = g.pace.roundTrip, g.pace.delay
 	if err == nil && g.ended && len(g.queue) == 0 {
 		g.p.Stop()
-		return g.ending
+		err = g.ending
+	}
+	if g.healing != nil && g.engine.Stopping() && (err == nil || errors.Is(err, pipeline.ErrStopped)) {
+		return fmt.Errorf("netplay: the run has ended in another state than the host's, after a desync in frame %d", g.healing.frame)
 	}
 	return err
 }

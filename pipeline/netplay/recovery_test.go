@@ -1,6 +1,7 @@
 package netplay_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -80,12 +81,20 @@ func TestAnEarlyDesyncIsNamedAtAHighRate(t *testing.T) {
 	}
 }
 
-func TestADesyncInTheLastFramesIsReported(t *testing.T) {
-	m := newTable(t, 3, pipeline.Config{Frames: 200}, netplay.HostOptions{})
-	g, found := m.differAt(198)
-	m.run(5 * time.Second)
-	if len(*found) != 1 || (*found)[0].Frame != 198 || !strings.Contains(g.log.String(), "first differed from the host in frame 198") {
-		t.Errorf("found %v, with the log\n%s", *found, g.log.String())
+func TestADesyncInTheLastFramesFailsTheRun(t *testing.T) {
+	for _, frames := range []uint64{200, 0} {
+		m := newTable(t, 3, pipeline.Config{Frames: frames}, netplay.HostOptions{})
+		g, found := m.differAt(198)
+		for m.host.session.Status().Confirmed < 200 {
+			m.run(time.Millisecond)
+		}
+		m.host.p.Stop()
+		if err := m.Run(time.Second); !strings.Contains(fmt.Sprint(err), "another state than the host's, after a desync in frame 198") {
+			t.Errorf("the guest ended with %v", err)
+		}
+		if len(*found) != 1 || (*found)[0].Frame != 198 || !strings.Contains(g.log.String(), "first differed from the host in frame 198") {
+			t.Errorf("found %v, with the log\n%s", *found, g.log.String())
+		}
 	}
 }
 
