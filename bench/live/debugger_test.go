@@ -99,6 +99,8 @@ func checkDebugger(b browser) {
 	b.Navigate(serveDebugger(b, contest(false), journal) + "#200")
 	const score = `#state [data-key="count:game.Score"]`
 	b.Click(`#state .twist`)
+	b.Click("#plot-it")
+	b.Shows("#said.bad", "Click a value first")
 	b.Shows(score+".changed", "201 was 200")
 	b.Click("#frame-back")
 	b.Shows(score, "200 was 199")

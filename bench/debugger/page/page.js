@@ -80,9 +80,17 @@ function play(on) {
   else look();
 }
 
-function runTo(verb) {
-  const condition = byId("condition").value.trim(), { frame, step } = wanted;
-  if (!condition) return say("bad", "Click a value first, or type a path or a condition.");
+// withField calls use with a field's text, or says what the field needs.
+function withField(id, need, use) {
+  const text = byId(id).value.trim();
+  if (text) use(text);
+  else say("bad", need);
+}
+
+const withCondition = (use) => withField("condition", "Click a value first, or type a path or a condition.", use);
+
+const runTo = (verb) => withCondition((condition) => {
+  const { frame, step } = wanted;
   job(verb === "next" ? "Running on" : "Running back", async (signal) => {
     const hit = await question(`${verb} ${frame}:${Math.max(step, 0)} ${condition}`, signal);
     if (!hit) return say("", `That never happens ${verb === "next" ? "after" : "before"} this point.`);
@@ -90,7 +98,7 @@ function runTo(verb) {
     go(hit.at.frame, hit.at.step);
     if (hit.path) state.change({ picked: hit.path, reveal: hit.path });
   });
-}
+});
 
 function goToHash() {
   const [frame, step] = location.hash.slice(1).split(":").map((text) => parseInt(text, 10));
@@ -120,10 +128,10 @@ async function start() {
   byId("play").onclick = () => play(!playing);
   for (const [id, act] of Object.entries({
     "frame-back": () => go(wanted.frame - 1), "frame-on": () => go(wanted.frame + 1), "step-back": () => stepBy(-1), "step-on": () => stepBy(1),
-    who: () => runTo("who"), previous: () => runTo("previous"), next: () => runTo("next"), "plot-it": () => plot.load(byId("condition").value.trim()),
+    who: () => runTo("who"), previous: () => runTo("previous"), next: () => runTo("next"), "plot-it": () => withCondition((path) => plot.load(path)),
     "find-late": listLate, "time-it": () => timeFrame(wanted.frame), cut,
     "find-divergence": () => compare("divergence", "Every frame comes out as it was recorded."),
-    compare: () => compare(`compare ${byId("files").value}`, "The two agree."),
+    compare: () => withField("files", "Name a desync's directory, or one or two files.", (files) => compare(`compare ${files}`, "The two agree.")),
   })) byId(id).onclick = stopped(act);
   byId("scrub").oninput = byId("frame").onchange = stopped((event) => go(Math.round(event.target.valueAsNumber) || 0));
   byId("condition").onkeydown = (event) => { if (event.key === "Enter") byId(event.shiftKey ? "previous" : "next").click(); };

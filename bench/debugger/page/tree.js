@@ -51,7 +51,7 @@ class Tree {
       this.change({ picked: row.path, reveal: this.search ? row.path : "", search: "" });
     };
     return el("div", { "data-key": row.path, class: `row${row.changed ? " changed" : ""}${row.path === this.picked ? " picked" : ""}` },
-      el("span", { style: `padding-left:${4 + 14 * row.depth}px`, title: row.path },
+      el("span", { class: "label", style: `padding-left:${4 + 14 * row.depth}px`, title: row.path },
         row.parts > 0 ? el("button", { type: "button", class: "twist", "aria-expanded": `${open}`, "aria-label": `Open ${row.name}`, onclick: toggle }, open ? "▾" : "▸") : el("i", { class: "twist" }),
         el("button", { type: "button", class: "name", onclick: pick, ondblclick: row.parts > 0 && toggle }, row.name),
         row.parts > 8 && note(` ${number(row.parts)}`)),
