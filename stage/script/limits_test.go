@@ -87,6 +87,19 @@ func TestSparseAndChurningCollectionsStaySmall(t *testing.T) {
 	})
 }
 
+// The engine makes room for every hole before a small index: here 64 KB an array.
+func TestHolesInArraysCountTowardsTheLimit(t *testing.T) {
+	for _, grow := range []string{`a[id] = 1`, `a[4000] = 1`, `a = Array(id); a.push(1)`, `a.length = id; a.fill(1, -1)`} {
+		body := `{ let a = [], id = 4000; ` + grow + `; l.push(a); put("n", l.length) }`
+		for _, repeat := range []string{`for (;;) ` + body, `watch("update", () => ` + body + `)`} {
+			r := provoke(t, ".js", `const l = []; `+repeat, small)
+			if n := r.host.Get(1, "n").Int; n < 10 || n > 64 || !strings.Contains(r.failures[0], "too much memory") {
+				t.Errorf("%s\nmade %d arrays, and failed with %q", repeat, n, r.failures)
+			}
+		}
+	}
+}
+
 func TestManyScriptsShareOneLimit(t *testing.T) {
 	r := newRig(t, ".lua", script.Config{Memory: 2 << 20})
 	modest := r.start("modest", `local n = 0 watch("update", function() n = n + 1 end)`)

@@ -57,7 +57,10 @@ var guards = slices.Concat(
 	guarding("Array.", "shift", moveThis(256)),
 	guarding(arrays, "slice", scanSpan(0)),
 	guarding("Array.", "unshift splice", moveThis(32)),
-	guarding("Array.", "fill", func(e *engine, call *goja.FunctionCall) { e.fill(span(call, 1), slotSize) }),
+	guarding("Array.", "fill", func(e *engine, call *goja.FunctionCall) {
+		e.store(call.This)
+		e.fill(span(call, 1), slotSize)
+	}),
 	guarding("Array.", "concat with toReversed toSpliced", (*engine).beforeBuilding),
 	guarding("Array Int8Array", "from", all(spreadArgument(0), holdResultsOf(1))),
 	guarding(typedArrays, "fill", scanSpan(1)),

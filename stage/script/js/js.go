@@ -63,6 +63,7 @@ type engine struct {
 	nesting     int    // of guarded calls
 	joining     bool   // the innermost is a join
 	matching    matching
+	growth      growth
 	sparse      map[*goja.Object]sparseShape // as they were at their last store in this call
 	delegations int                          // by yield*, begun and not ended in this call
 	held        []any                        // values that only the library's Go code has
@@ -79,6 +80,9 @@ func (e *engine) run(call func() (goja.Value, error)) (goja.Value, error) {
 		}
 	}()
 	result, err := call()
+	if !e.payForGrowth() && err == nil {
+		err = e.env.Halted()
+	}
 	if err == nil && e.depth == 1 && len(e.rejected) > 0 { // an error in an async function would otherwise vanish
 		err = e.vm.Try(func() { panic(e.rejected[0].Result()) })
 	}

@@ -203,6 +203,13 @@ func (e *engine) helper(name string) native {
 		return func(call goja.FunctionCall) goja.Value { return e.keys(call.Arguments[0]) }
 	case storeFunction:
 		return func(call goja.FunctionCall) goja.Value { e.store(call.Arguments[0]); return call.Arguments[0] }
+	case lengthFunction:
+		return func(call goja.FunctionCall) goja.Value {
+			if n := call.Arguments[0]; goja.IsNumber(n) {
+				e.check(e.env.Litter(min(count(n), mostHoles) * slotSize))
+			}
+			return call.Arguments[0]
+		}
 	case deleteFunction:
 		return func(call goja.FunctionCall) goja.Value { e.remove(call.Arguments[0]); return call.Arguments[0] }
 	case parentFunction:

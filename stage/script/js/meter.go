@@ -21,6 +21,7 @@ const (
 	argumentsFunction = "spread arguments" // the same, in a call
 	keysFunction      = "keyed value"      // (object): pays for its keys, and returns it
 	storeFunction     = "stored into"      // (object): pays for stores that shift its items, and returns it
+	lengthFunction    = "new length"       // (number): notes the room that an array of that length may take, and returns it
 	deleteFunction    = "deleted from"     // (object): pays for a delete, and returns it
 	parentFunction    = "new prototype"    // (object): checks the length of its chain, and returns it
 	descendFunction   = "begin delegation" // (iterable): pays for a yield*, and returns it
@@ -33,6 +34,8 @@ const (
 	stepsPerCheck   = 10
 	stepsOfAPromise = 100
 	stepsOfAnItem   = 8 // that the library takes from an iterator
+
+	fewHoles = 16 // take about what a new array is charged
 
 	expressionsPerStep = 6
 	longBlock          = stepsPerCheck * expressionsPerStep / 2 // has a step of its own, so that a branch is paid for only when taken

@@ -53,11 +53,20 @@ func (m *meter) expression(e ast.Expression) ast.Expression {
 	case *ast.ArrayLiteral:
 		m.spreads(spreadFunction, n.Value)
 	case *ast.CallExpression:
-		m.spreads(argumentsFunction, n.ArgumentList)
+		m.arguments(n.Callee, n.ArgumentList)
 	case *ast.NewExpression:
-		m.spreads(argumentsFunction, n.ArgumentList)
+		m.arguments(n.Callee, n.ArgumentList)
 	}
 	return e
+}
+
+func (m *meter) arguments(callee ast.Expression, list []ast.Expression) {
+	m.spreads(argumentsFunction, list)
+	if name, isName := callee.(*ast.Identifier); isName && name.Name == "Array" && len(list) == 1 {
+		if _, isSpread := list[0].(*ast.SpreadElement); !isSpread {
+			list[0] = m.call(lengthFunction, list[0])
+		}
+	}
 }
 
 func isText(e ast.Expression, text unistring.String) bool {
@@ -94,11 +103,15 @@ func (m *meter) store(n *ast.AssignExpression) {
 	}
 }
 
-// keyedStore is for a[k] = v, which may insert into a sparse array.
+// keyedStore is for a[k] = v, which may insert into a sparse array, or leave holes in a dense one.
 func (m *meter) keyedStore(operator token.Token, target *ast.BracketExpression) {
-	switch target.Member.(type) {
-	case *ast.NumberLiteral, *ast.StringLiteral:
+	switch key := target.Member.(type) {
+	case *ast.StringLiteral:
 		return
+	case *ast.NumberLiteral:
+		if index, isWhole := key.Value.(int64); isWhole && index < fewHoles {
+			return
+		}
 	}
 	if operator == token.ASSIGN || operator == token.COALESCE || operator == token.LOGICAL_OR { // the others change what is there
 		m.throughOwner(storeFunction, target)

@@ -14,16 +14,18 @@ import (
 
 const (
 	shiftsPerStep = 512
-	namesPerStep  = 192 // compared
-	mostProxies   = 8   // of each other; every use goes through them all
+	namesPerStep  = 192  // compared
+	mostHoles     = 4096 // that the engine makes room for before an array's first item; past that the array is sparse
+	mostProxies   = 8    // of each other; every use goes through them all
 )
 
 var (
 	proxyType = reflect.TypeFor[goja.Proxy]()
 	selfField = fieldOf(reflect.TypeFor[goja.Object](), "self")
 
-	plainType, sparseType = sampleTypes()
+	plainType, denseType, sparseType = sampleTypes()
 
+	valuesField = fieldOf(denseType.Elem(), "values")
 	itemsField  = fieldOf(sparseType.Elem(), "items")
 	namesField  = fieldOf(plainType.Elem(), "propNames")
 	sortedField = fieldOf(plainType.Elem(), "lastSortedPropLen")
@@ -37,11 +39,11 @@ func fieldOf(t reflect.Type, name string) int {
 	return field.Index[0]
 }
 
-func sampleTypes() (plain, sparse reflect.Type) {
+func sampleTypes() (plain, dense, sparse reflect.Type) {
 	vm := goja.New()
 	array := vm.NewArray()
 	_ = array.Set("1000000000", 0) // a new array cannot refuse
-	return insideOf(vm.CreateObject(nil)).Type(), insideOf(array).Type()
+	return insideOf(vm.CreateObject(nil)).Type(), insideOf(vm.NewArray()).Type(), insideOf(array).Type()
 }
 
 func insideOf(object *goja.Object) reflect.Value {
@@ -75,8 +77,28 @@ type sparseShape struct {
 	last  uint64 // index
 }
 
-// store comes before a store into v, and pays for the one before, which shifted items if it added one but not at the end.
+// growth is the array that was last stored into, if it is dense.
+type growth struct {
+	slots  reflect.Value // the engine's field
+	before int
+}
+
+// payForGrowth notes the room that the last store made, which is far more than one slot if it left holes.
+func (e *engine) payForGrowth() bool {
+	g := e.growth
+	e.growth = growth{}
+	return !g.slots.IsValid() || g.slots.Len() <= g.before+1 || e.env.Litter((g.slots.Len()-g.before)*slotSize)
+}
+
+// store comes before a store into v, and pays for the one before. In a sparse
+// array, that shifted items if it added one but not at the end.
 func (e *engine) store(v goja.Value) {
+	e.check(e.payForGrowth())
+	if array, isDense := inside(v, denseType); isDense {
+		slots := array.Field(valuesField)
+		e.growth = growth{slots, slots.Len()}
+		return
+	}
 	items, isSparse := sparseItems(v)
 	if !isSparse || items.Len() < shiftsPerStep {
 		return
