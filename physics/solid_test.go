@@ -46,6 +46,24 @@ func TestNothingIsPressedThroughAThinFloor(t *testing.T) {
 	}
 }
 
+func TestAPaddleDoesNotWorkABodyThroughTheFloor(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for try := range 300 {
+		r := newRig(t, earth)
+		r.add(fixed(0, 0), physics.Loop(geom.V(-5, 0), geom.V(0, -1), geom.V(5, 0), geom.V(5, 9), geom.V(-5, 9)))
+		r.add(physics.BodyDef{Kind: physics.Kinematic, Position: geom.V(0, 2), Spin: 2 + 4*rng.Float32()}, physics.Box(6, 0.4))
+		r.add(at(4, 8), physics.Circle(0.05)) // beside which even a slow paddle is swept
+		def := physics.BodyDef{Position: geom.V(-1-2*rng.Float32(), 0.3), Angle: 6 * rng.Float32()}
+		body := r.add(def, solids[[...]string{"polygon", "rounded box", "box"}[try%3]])
+		for step := range 90 {
+			if r.run(1); r.pos(body).Y < -1 {
+				t.Errorf("try %d: it went through the floor in step %d", try, step)
+				break
+			}
+		}
+	}
+}
+
 func TestRagDollsKeepToTheirLimits(t *testing.T) {
 	r, rng := newRig(t, earth), rand.New(rand.NewPCG(1, 2))
 	r.floor()

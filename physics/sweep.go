@@ -130,6 +130,7 @@ func (in *integrator) plough(k *body) {
 			f := b.flight(in.shape(id).body)
 			sweep := f.past(b, k)
 			if in.strike(&f, bladeID, &sweep); f.fraction < 1 {
+				b.pressed = true // or a shove too short to be swept could take it through a wall, a little in each step
 				in.keepOut(&f)
 				in.wake(f.body)
 				in.land(&f)
