@@ -46,7 +46,7 @@ func TestKeyNamesRoundTrip(t *testing.T) {
 	if got := fmt.Sprint(input.Key0, input.KeySlash, input.MouseLeft, input.PadHome, input.Key(255)); got != "0 Slash MouseLeft PadHome Key(255)" {
 		t.Errorf("names are %s", got)
 	}
-	for _, name := range []string{"", "None", "Spacebar"} {
+	for _, name := range []string{"", "None", "Spaceship"} {
 		if _, err := input.ParseKey(name); err == nil {
 			t.Errorf("%q parses", name)
 		}

@@ -10,7 +10,7 @@ import (
 var nicknames = map[string][]string{
 	"escape": {"esc"}, "enter": {"return"}, "delete": {"del"}, "insert": {"ins"}, "backspace": {"bksp"},
 	"pageup": {"pgup"}, "pagedown": {"pgdn", "pgdown"}, "capslock": {"caps"}, "printscreen": {"print", "prtsc", "prtscn"},
-	"pause": {"break"}, "contextmenu": {"menu", "apps"},
+	"space": {"spacebar"}, "pause": {"break"}, "contextmenu": {"menu", "apps"},
 	"control": {"ctrl"}, "alt": {"option", "opt"}, "altright": {"altgr"},
 	"meta":      {"cmd", "command", "super", "win", "windows", "gui", "os"},
 	"backquote": {"`", "~", "grave", "backtick", "tilde"}, "minus": {"-", "dash"}, "equal": {"=", "equals"},

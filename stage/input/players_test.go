@@ -126,7 +126,8 @@ func TestTouches(t *testing.T) {
 func TestUsualSpellings(t *testing.T) {
 	for want, names := range map[input.Key]string{
 		input.KeyEscape: "Esc|ESCAPE|KEY_ESCAPE", input.KeyControl: "Ctrl|control", input.KeyUp: "ArrowUp|Up Arrow|arrow-up",
-		input.KeyW: "KeyW|w", input.Key1: "Digit1|Key1|1", input.KeyShiftLeft: "Left Shift|LShift|Shift_L", input.KeyEnter: "Return",
+		input.KeySpace: "Spacebar|Space Bar",
+		input.KeyW:     "KeyW|w", input.Key1: "Digit1|Key1|1", input.KeyShiftLeft: "Left Shift|LShift|Shift_L", input.KeyEnter: "Return",
 		input.KeyControlRight: "RCtrl|CtrlRight", input.KeyMeta: "Cmd|Win", input.KeyMinus: "-", input.KeyBracketLeft: "[",
 		input.KeyNumpadSubtract: "Keypad -|KP_Subtract", input.KeyNumpad7: "Num 7", input.KeyNumLock: "Num Lock", input.KeyPageDown: "PgDn|Page Down",
 		input.MouseRight: "RMB", input.PadUp: "D-pad Up", input.PadA: "Gamepad A", input.LeftStickUp: "left stick up", input.KeySlash: "/",
