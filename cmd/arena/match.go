@@ -55,6 +55,12 @@ type Player struct {
 	SinceBlast time.Duration
 }
 
+func (m *Match) copyTo(to *Match) {
+	crates, bots, players := append(to.Crates[:0], m.Crates...), append(to.Bots[:0], m.Bots...), append(to.Players[:0], m.Players...)
+	*to = *m
+	to.Crates, to.Bots, to.Players = crates, bots, players
+}
+
 // hero returns the player whom a process shows: its own or, for a spectator, the first.
 func (m *Match) hero(me netplay.Player) *Player {
 	for i := range m.Players {

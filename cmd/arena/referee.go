@@ -27,7 +27,7 @@ type referee struct {
 
 	progress
 
-	match                  *Match            // the one being filled
+	match                  *Match            // its own, since a snapshot is the readers' once it is published
 	racerChunk, crateChunk func(stage.Chunk) // bound once, so that a frame allocates nothing
 }
 
@@ -40,6 +40,7 @@ type progress struct {
 }
 
 func (r *referee) Init(s *stage.Setup) error {
+	r.match = new(Match)
 	s.State("match", &r.match)
 	s.Apply(r.scene.Mutates())
 	s.State("racers", r.racers)
@@ -63,6 +64,7 @@ func (r *referee) Tick(f *stage.Frame) error {
 	r.out.EmitAll(r.cues)
 	r.cues = r.cues[:0]
 	r.describe(f)
+	r.match.copyTo(r.matches.Next())
 	return err
 }
 
@@ -131,7 +133,6 @@ func (r *referee) hearKnocks() {
 }
 
 func (r *referee) describe(f *stage.Frame) {
-	r.match = r.matches.Next()
 	m, now := r.match, r.scene.Time()
 	*m = Match{
 		Course: r.course, Round: r.round, Phase: r.phase, InPhase: now - r.phaseBegan, DoorOpen: r.doorOpen,

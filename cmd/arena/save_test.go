@@ -66,13 +66,40 @@ func TestAQuickSaveLoadsInAGameOfAnySize(t *testing.T) {
 	}
 	r := rigFor(t, &arena{bots: 12, crates: 60, quickSave: path})
 	r.until("the door opened", func() bool { return r.match.DoorOpen == 1 })
-	use(r, saveKey)
+	for range 2 { // in the pause, and after it
+		r.tap(input.KeyP)
+		r.step(5)
+		use(r, saveKey)
+	}
 	want := atTheEnd(r)
 	for _, again := range []*rig{r, rigFor(t, &arena{bots: 300, quickSave: path})} {
 		use(again, loadKey)
 		if got := atTheEnd(again); got != want {
 			t.Errorf("it ended as\n%s\nand after loading as\n%s", want, got)
 		}
+	}
+}
+
+// A guest has gone back to its last confirmed frame when it saves, and a host may have just been restored when a guest joins.
+func TestTheStateCanBeWrittenRightAfterARestore(t *testing.T) {
+	m := newParty(t, 6, 30, 1)
+	defer m.Close()
+	m.join(nil)
+	m.run(time.Second)
+	var guests, hosts pipeline.Checkpoint
+	if err := errors.Join(m.guests[0].p.Save(&guests), m.host.p.Save(&hosts)); err != nil {
+		t.Fatal(err)
+	} else if _, err := guests.MarshalBinary(); err != nil {
+		t.Error(err)
+	}
+	m.run(time.Second)
+	if err := m.host.p.Restore(&hosts); err != nil {
+		t.Fatal(err)
+	}
+	m.run(time.Second)
+	m.host.p.Stop()
+	if m.run(time.Second); m.guests[0].p.RunHash() != m.host.p.RunHash() {
+		t.Errorf("the guest ended with %+v", m.guests[0].Status())
 	}
 }
 
