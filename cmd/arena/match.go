@@ -56,7 +56,8 @@ type Player struct {
 }
 
 func (m *Match) copyTo(to *Match) {
-	crates, bots, players := append(to.Crates[:0], m.Crates...), append(to.Bots[:0], m.Bots...), append(to.Players[:0], m.Players...)
+	crates, bots, players := to.Crates[:0], to.Bots[:0], to.Players[:0]
+	crates, bots, players = append(crates, m.Crates...), append(bots, m.Bots...), append(players, m.Players...)
 	*to = *m
 	to.Crates, to.Bots, to.Players = crates, bots, players
 }
