@@ -66,9 +66,15 @@ func (s *Session) Divergence(ctx context.Context) (*Comparison, error) {
 		return nil, err
 	}
 	c := &Comparison{Frame: d.Frame, Summary: d.Error(), Names: [2]string{"recorded", "replayed"}, Differences: []Difference{}}
-	keyframes := s.keyframesIn(Range{d.Frame, s.whole().Last})
+	following, end := Range{d.Frame, s.whole().Last}, "the journal's end"
+	for frame, jumped := range s.jumps { // after a restore, both sides are the same again
+		if jumped && frame > d.Frame && frame <= following.Last {
+			following.Last, end = frame-1, fmt.Sprint("the restore before frame ", frame)
+		}
+	}
+	keyframes := s.keyframesIn(following)
 	if len(keyframes) == 0 {
-		c.Summary += "\nNo keyframe follows, so the recorded state is not known."
+		c.Summary += "\nNo keyframe lies between it and " + end + ", so the recorded state is not known."
 		return c, nil
 	}
 	if runTo(keyframes[0]-1, func() bool { return false }); err != nil {

@@ -167,6 +167,18 @@ func TestDivergenceShowsBothSides(t *testing.T) {
 	expect(t, s, "state 1 table.players[1].Score", "-1")
 }
 
+// The keyframe that follows the slow frame has the same state on both sides, since a restore lies before it.
+func TestARestoreDoesNotPassForAgreement(t *testing.T) {
+	path := game{}.record(t, func(p *pipeline.Pipeline, step int) {
+		if step == 2 {
+			var c pipeline.Checkpoint
+			must(t, errors.Join(p.Save(&c), p.Restore(&c)))
+		}
+	})
+	s := game{bugIn: func(frame uint64) bool { return frame == 1 }}.open(t, path)
+	expect(t, s, "divergence", "No keyframe lies between it and the restore before frame 2")
+}
+
 func TestADivergenceIsSeenAfterASeek(t *testing.T) {
 	s := game{bugIn: func(frame uint64) bool { return frame == 200 }}.open(t, game{}.record(t, nil))
 	expect(t, s, "frame 200", "diverged in frame 200")
