@@ -79,6 +79,22 @@ func TestLocksHold(t *testing.T) {
 	r.near("the load's height", r.pos(load).Y, 1, 0.01)
 }
 
+func TestLocksHoldWhenAFastBodyIsCarried(t *testing.T) {
+	for _, def := range []physics.BodyDef{{FixedX: true}, {FixedY: true}, {FixedRotation: true}} {
+		for _, velocity := range []geom.Vec{{}, {X: -40, Y: -40}} {
+			r := newRig(t, space)
+			r.add(physics.BodyDef{Kind: physics.Kinematic, Spin: 20}, physics.Box(8, 0.2))
+			def.Position, def.Velocity = geom.V(2, 2), velocity
+			body := r.add(def, physics.Box(0.4, 0.4))
+			r.run(10)
+			to := r.state(body).Transform
+			r.expect(to.Pos != def.Position, "the paddle missed")
+			r.expect((!def.FixedX || to.Pos.X == 2) && (!def.FixedY || to.Pos.Y == 2) && (!def.FixedRotation || to.Rot.Sin == 0),
+				"with FixedX %v, FixedY %v and FixedRotation %v it came to %v", def.FixedX, def.FixedY, def.FixedRotation, to)
+		}
+	}
+}
+
 func TestBodiesThatStartAsleepWaitToBeTouched(t *testing.T) {
 	r := newRig(t, earth)
 	r.floor()

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -103,7 +104,21 @@ func (in *integrator) strike(f *flight, targetID int32, sweep *collide.Sweep) {
 		} else {
 			at := sweep.At(t)
 			f.stop = geom.Transform{Pos: other.origin().Apply(at.Apply(b.center)), Rot: collide.Turn(other.pose.Rot.Mul(at.Rot), 0)}
+			b.hold(&f.stop)
 		}
+	}
+}
+
+// hold takes back what a stop would change against a body's locks, as when what it struck has carried or turned it.
+func (b *body) hold(stop *geom.Transform) {
+	if b.lock&solver.LockX != 0 {
+		stop.Pos.X = b.pose.Pos.X
+	}
+	if b.lock&solver.LockY != 0 {
+		stop.Pos.Y = b.pose.Pos.Y
+	}
+	if b.lock&noRotation != 0 {
+		stop.Rot = b.pose.Rot
 	}
 }
 
