@@ -170,6 +170,26 @@ func TestEveryCutAndEveryFlipIsNoticed(t *testing.T) {
 	}
 }
 
+func TestDamageAfterASeekIsPlacedInTheWholeRun(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run")
+	w := must(Create(path, testHeader(), false))
+	for frame := range uint64(6) {
+		if frame == 3 || frame == 5 {
+			w.Keyframe(frame, false, func() ([]byte, error) { return []byte("a checkpoint"), nil })
+		}
+		w.BeginFrame(0)
+		check(t, w.EndInputs(), w.EndFrame())
+	}
+	check(t, w.Close(Ending{}))
+	check(t, os.WriteFile(path, bytes.Replace(must(os.ReadFile(path)), []byte("checkpoint"), []byte("checkmoint"), 1), 0o600))
+	r := must(Open(path))
+	defer r.Close()
+	check(t, r.Seek(must(ReadIndex(path)).Keyframes[0]))
+	if _, err := r.Next(); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "after 3 frames") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAStuckFrameKeepsItsInputs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "run")

@@ -191,7 +191,7 @@ func (r *Reader) Seek(k Keyframe) error {
 		return errors.New("journal: only a journal that was opened from a file can be sought")
 	}
 	k.header.offset = max(k.header.offset, int64(preambleSize))
-	*r = Reader{name: r.name, file: r.file, blocks: readAhead{blockReader: blockReader{in: r.file, format: r.blocks.format}}, header: r.header}
+	*r = Reader{name: r.name, file: r.file, blocks: readAhead{blockReader: blockReader{in: r.file, format: r.blocks.format}}, header: r.header, frames: k.Position}
 	err := r.moveTo(k.header)
 	if err == nil {
 		err = r.readHeader()
