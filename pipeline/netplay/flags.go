@@ -59,6 +59,8 @@ func (f *Flags) Check() error {
 		return errors.New("--public needs --serve")
 	case f.Serve == "" && !guest && (f.Name != "" || f.Net != Conditions{}):
 		return errors.New("--name and --net need --serve, --join or --spectate")
+	case !isName(f.Name):
+		return fmt.Errorf("--name: %w", errName)
 	}
 	return nil
 }

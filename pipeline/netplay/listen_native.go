@@ -40,6 +40,9 @@ func Listen(address string, options ListenOptions) (_ *Listener, err error) {
 	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
 		return nil, fmt.Errorf("netplay: %q is no address to listen on; write :4000 for this machine alone, or 0.0.0.0:4000 for others too", strings.TrimPrefix(address, ":"))
 	}
+	if named := publicAddress(options.Public, "", &net.TCPAddr{IP: net.IPv6loopback, Port: 1}); !canBeInvited(named) {
+		return nil, fmt.Errorf("netplay: an invite cannot name %q; give the public address as a host, such as play.example.com, or as host:port", options.Public)
+	}
 	id, err := newIdentity(options)
 	if err != nil {
 		return nil, fmt.Errorf("netplay: %w", err)
@@ -89,6 +92,11 @@ func publicAddress(public, asked string, at *net.TCPAddr) string {
 		}
 	}
 	return net.JoinHostPort(cmp.Or(strings.Trim(public, "[]"), host), strconv.Itoa(at.Port))
+}
+
+func canBeInvited(address string) bool {
+	read, err := parseInvite(invitation{address: address, secret: "secret"}.String())
+	return err == nil && read.address == address
 }
 
 // A server turns connections of the three transports into links.

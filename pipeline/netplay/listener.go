@@ -75,6 +75,10 @@ func (l *Listener) shut(h *host) {
 	l.ended.addCounts(h.status)
 }
 
+var errName = fmt.Errorf("a name may have %d bytes at most, and no control characters", MaxNameSize)
+
+func isName(name string) bool { return len(name) <= MaxNameSize && printable(name) == name }
+
 // greet answers the first message of a link, and reports whether that is let in.
 func (l *Listener) greet(message []byte, to *link) bool {
 	var hi hello
@@ -90,8 +94,8 @@ func (l *Listener) greet(message []byte, to *link) bool {
 		w.Refusal = fmt.Sprintf("it speaks version %d of the protocol, and the guest %d; both need the same release", protocol, hi.Protocol)
 	case h == nil:
 		w.Refusal = "it has no match with that invite; the match may be over"
-	case len(hi.Name) > MaxNameSize || printable(hi.Name) != hi.Name:
-		w.Refusal = fmt.Sprintf("a name may have %d bytes at most, and no control characters", MaxNameSize)
+	case !isName(hi.Name):
+		w.Refusal = errName.Error()
 	default:
 		w = h.admit(hi, to)
 	}

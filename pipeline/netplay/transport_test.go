@@ -208,3 +208,19 @@ func TestAProgramsNameStandsWithoutTheFlag(t *testing.T) {
 		t.Errorf("the game was told %q", host.changes())
 	}
 }
+
+func TestAnInviteNamesThePublicAddress(t *testing.T) {
+	for public, want := range map[string]string{
+		"play.example": "//play.example:", "play.example:9": "//play.example:9/", "2001:db8::1": "//[2001:db8::1]:", "[2001:db8::1]:9": "//[2001:db8::1]:9/",
+		"https://play.example": "cannot name", "my host": "cannot name", "play.example/": "cannot name", ":9": "cannot name", "play.example:": "cannot name",
+	} {
+		host, invite := newGame(pipeline.Config{}), new(strings.Builder)
+		_, err := netplay.Open[pad](t.Context(), host.p, &netplay.Flags{Serve: ":0", Public: public, Output: invite})
+		if got := fmt.Sprint(invite, errors.Join(err, host.p.Close())); !strings.Contains(got, want) {
+			t.Errorf("%q gave %s", public, got)
+		}
+	}
+	if flags := (netplay.Flags{Serve: ":0", Name: strings.Repeat("n", netplay.MaxNameSize+1)}); flags.Check() == nil {
+		t.Error("a host may have a name that no guest may")
+	}
+}
