@@ -238,7 +238,7 @@ func (l *slider) stops(o *obstacle, hull *collide.Hull, rel geom.Transform, move
 	if !o.hull.OneSided {
 		return true
 	}
-	if m.Separation < -sunk {
+	if m.Separation < -sunk && !l.pressedInto(o) {
 		return false
 	}
 	rel.Pos = rel.Pos.Add(move)

@@ -219,6 +219,41 @@ func TestMoverStopsWithALiftThatReachesItsTarget(t *testing.T) {
 	})
 }
 
+func TestACrushedMoverStaysInItsRoom(t *testing.T) {
+	eachWalker(t, func(_ *testing.T, w *walker) {
+		if w.def.Kind != physics.Dynamic {
+			return
+		}
+		w.put(physics.Static, 0, 0, physics.Loop(geom.V(-9, 0), geom.V(2, 0), geom.V(2, 9), geom.V(-9, 9)))
+		w.put(physics.Dynamic, -8, 0.05, physics.Circle(0.05))
+		ram := w.put(physics.Kinematic, -4, 1.6, physics.Box(4, 3))
+		w.start(0, 0)
+		for try := range 30 {
+			w.must(w.world.SetTransform(ram, geom.At(geom.V(-4, 1.6), 0)))
+			w.must(w.world.SetTransform(w.body, geom.At(geom.V(0, walkerHalf), 0)))
+			w.must(w.world.MoveTo(ram, geom.At(geom.V(-0.2, 1.6), 0), 0.2+float32(try)/50))
+			if w.play(0, 1); w.feet().X > 2 || w.feet().Y < -walkerHalf {
+				w.t.Fatalf("ram %d pushed it out, to %v", try, w.feet())
+			}
+		}
+	})
+}
+
+func TestMoverJumpsThroughTerrainOnlyIfItClearsIt(t *testing.T) {
+	eachWalker(t, func(_ *testing.T, w *walker) {
+		w.block(-30, 30, 0)
+		w.put(physics.Static, 0, 2, physics.Chain(geom.V(-3, 0), geom.V(-1, 0), geom.V(0.1, 0), geom.V(3, 0)))
+		w.start(0, 0)
+		w.play(0, 0.1)
+		for _, c := range []struct{ speed, height float32 }{{8.4, 0}, {10, 2}} { // they rise 1.76 and 2.5 m
+			w.JumpSpeed = c.speed
+			w.Jump()
+			w.play(0, 1.5)
+			w.want(fmt.Sprint("the height after a jump at ", c.speed), w.feet().Y, c.height, 0.01)
+		}
+	})
+}
+
 func TestADisabledMoverWaits(t *testing.T) {
 	eachWalker(t, func(_ *testing.T, w *walker) {
 		w.start(0, 0)

@@ -104,6 +104,20 @@ func (l *slider) vetoed(o *obstacle, m *collide.Manifold) bool {
 	return !solid
 }
 
+// pressedInto reports whether a character that is deep in a link of terrain was forced there from the front. One that
+// came from behind or from an open end is passing some link of that chain. Only a dynamic body has pairs to tell by.
+func (l *slider) pressedInto(o *obstacle) bool {
+	if l.own == nil || l.own.kind != Dynamic || o.platform {
+		return false
+	}
+	for id := range walk(l.world.body(l.own.body).pairs, l.world.pairEdge) {
+		if p := l.world.pair(id); p.state >= passing && l.world.part(l.world.shape(p.shapes[0])) == o.part {
+			return false
+		}
+	}
+	return true
+}
+
 // yield returns the speed that a unit impulse gives a point of a body, along a direction.
 func (g *graph) yield(h Body, point, direction geom.Vec) float32 {
 	b := g.body(g.lookUp(h))
