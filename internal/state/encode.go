@@ -44,6 +44,7 @@ type encoder struct {
 	depth   int
 	owner   *Type // the struct whose field is being written
 	field   string
+	sharing bool // that field is shared, or is held by value in one that is
 	err     error
 	memory  arenas
 	spans   []keySpan // a stack
@@ -171,26 +172,24 @@ func (e *encoder) value(n *Type, p unsafe.Pointer, path uint64) {
 		}
 		e.flag(false)
 	default:
-		e.reference(n, p, path, n.class == function || n.class == dynamic && n.byReference())
+		e.reference(n, p, path, e.sharing || n.class == function || n.class == dynamic && n.byReference())
 	}
 }
 
 func (e *encoder) fields(n *Type, p unsafe.Pointer, path uint64) {
-	owner, name := e.owner, e.field
+	owner, name, sharing := e.owner, e.field, e.sharing
 	for _, f := range n.fields {
-		e.owner, e.field = n, f.name
+		e.owner, e.field, e.sharing = n, f.name, sharing || f.shared
 		switch p, path := unsafe.Add(p, f.offset), mix(path, f.id); {
 		case f.unseen && (e.mode == showing || e.mode == hashing):
 			e.flag(f.typ.isReference() && *(*unsafe.Pointer)(p) != nil)
 		case f.typ.flat != nil:
 			e.values(f.typ, p, 1, path)
-		case f.shared && f.typ.isReference():
-			e.reference(f.typ, p, path, true)
 		default:
 			e.value(f.typ, p, path)
 		}
 	}
-	if e.owner, e.field = owner, name; len(n.fields) == 0 {
+	if e.owner, e.field, e.sharing = owner, name, sharing; len(n.fields) == 0 {
 		e.flag(false)
 	}
 }
@@ -225,17 +224,19 @@ func (e *encoder) reference(n *Type, p unsafe.Pointer, path uint64, shared bool)
 		e.flag(target != nil)
 		return
 	}
+	sharing := e.sharing
+	e.sharing = shared && n.class == dynamic
 	switch e.depth++; {
 	case e.depth > codec.MaxDepth:
 		e.fail("holds itself, or is nested more than %d deep; refer to its parts by pointer or by ID", codec.MaxDepth)
 	case n.class == slice:
 		e.list(n, (*sliceHeader)(p), path, shared)
 	case n.class == dynamic:
-		e.dynamic(n, p, path, shared)
+		e.dynamic(n, p, path)
 	default:
 		e.uvarint(uint64(e.object(n, target, path, shared)) + 1)
 	}
-	e.depth--
+	e.depth, e.sharing = e.depth-1, sharing
 }
 
 func (e *encoder) list(n *Type, s *sliceHeader, path uint64, shared bool) {
@@ -253,7 +254,7 @@ func (e *encoder) list(n *Type, s *sliceHeader, path uint64, shared bool) {
 	e.values(n.elem, e.readable(place{s.data, n.elem, s.len}), s.len, path)
 }
 
-func (e *encoder) dynamic(n *Type, p unsafe.Pointer, path uint64, shared bool) {
+func (e *encoder) dynamic(n *Type, p unsafe.Pointer, path uint64) {
 	held, at := n.held(p)
 	name := held.name()
 	switch {
@@ -266,17 +267,13 @@ func (e *encoder) dynamic(n *Type, p unsafe.Pointer, path uint64, shared bool) {
 	if e.mode < hashing {
 		e.uvarint(uint64(e.layout.index(held, e.mode)))
 	}
-	if shared && held.isReference() {
-		e.reference(held, at, path, true)
-	} else {
-		e.value(held, at, path)
-	}
+	e.value(held, at, path)
 }
 
 // object returns the number of what a pointer, a map or a function refers to.
 func (e *encoder) object(n *Type, addr unsafe.Pointer, path uint64, shared bool) int {
 	at := n.target(addr)
-	shared = shared && n.class != table || n.class == function
+	shared = shared || n.class == function
 	if id, known := e.ids[at]; known && (shared || !e.objects[id].external || e.objects[id].label != "") {
 		return id // but what one field shares, another may own
 	}

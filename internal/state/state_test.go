@@ -28,6 +28,7 @@ type unit struct {
 
 type order interface{ cost() int }
 type walk struct{ To [2]int }
+type walkway struct{ Tiles []int }
 type guard struct{ who *unit }
 
 func (walk) cost() int   { return 1 }
@@ -190,6 +191,26 @@ func TestLoadDoesNotOverwriteATableThatTheStatePointedInto(t *testing.T) {
 	must(doc.Load(rootsOf(p), Scope{Anchor(rootsOf(p))})).Restore()
 	if levels[0][0] != 1 || p.level[0] != 2 {
 		t.Errorf("levels %v, progress %v", levels, p)
+	}
+}
+
+func TestALoadNeverWritesToWhatIsShared(t *testing.T) {
+	type level struct {
+		Walk  walkway     `framerail:"shared"`
+		Rows  [1][]int    `framerail:"shared"`
+		Loose any         `framerail:"shared"`
+		Table map[int]int `framerail:"shared"`
+	}
+	setUp := func(n int) *level {
+		return &level{walkway{[]int{n}}, [1][]int{{n}}, walkway{[]int{n}}, map[int]int{0: n}}
+	}
+	theirs, ours := setUp(2), setUp(1)
+	doc := must(Source{Roots: rootsOf(theirs), Scope: Scope{Anchor(rootsOf(theirs))}}.Write())
+	var image Image
+	image.Save(rootsOf(ours))
+	must(doc.Load(rootsOf(ours), Scope{Anchor(rootsOf(ours))})).Restore()
+	if image.Restore(); !reflect.DeepEqual(ours, setUp(1)) {
+		t.Errorf("going back gave %v", ours)
 	}
 }
 

@@ -152,6 +152,7 @@ func TestASpoiledSceneIsRefusedOrRunsSafely(t *testing.T) {
 
 func FuzzSpoiledScene(f *testing.F) {
 	f.Add(uint64(0))
+	f.Add(uint64(1308)) // a refused checkpoint with other parameters in a shared action
 	f.Fuzz(func(t *testing.T, seed uint64) { loadSpoiled(t, seed) })
 }
 
