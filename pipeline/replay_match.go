@@ -89,9 +89,7 @@ func (r *replayer) match() error {
 			r.warn("the journal has nothing from this source, so it stays silent", "source", ours.Source, "topic", ours.Topic)
 		}
 	}
-	for _, result := range j.hasher.results {
-		r.matchResult(result, unclaimed)
-	}
+	var results []int
 	for i, c := range recorded {
 		n := r.plan.named[c.Source]
 		switch {
@@ -100,11 +98,22 @@ func (r *replayer) match() error {
 			r.inputs[i] = &feeder{channel: &recorded[i]}
 		case c.Role == journal.RoleInbox || c.Role == journal.RoleAsync:
 			mistakes = append(mistakes, r.misfit(fmt.Errorf("%s from %q: the program has no such %s source", c.Topic, c.Source, c.Role)))
-		case c.Role != journal.RoleControl && !r.Unchecked && slices.Contains(unclaimed[keyOfChannel(c)], i) && (n == nil || !n.Presentation):
+		case c.Role != journal.RoleControl && !r.Unchecked && (n == nil || !n.Presentation):
+			results = append(results, i)
+		}
+	}
+	if err := join(mistakes...); err != nil {
+		return err // and no warning for each result of what may be another program
+	}
+	for _, result := range j.hasher.results {
+		r.matchResult(result, unclaimed)
+	}
+	for _, i := range results {
+		if c := recorded[i]; slices.Contains(unclaimed[keyOfChannel(c)], i) {
 			r.warn("this is not in the program, so it is not compared", "stage", c.Source, "topic", c.Topic)
 		}
 	}
-	return join(mistakes...)
+	return nil
 }
 
 func (r *replayer) matchResult(result *result, unclaimed unclaimedChannels) {

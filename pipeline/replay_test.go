@@ -261,11 +261,15 @@ func TestReplayOfBrokenJournals(t *testing.T) {
 func TestReplayRefusesAnotherProgram(t *testing.T) {
 	path, _ := recordReplayGame(t, pipeline.RecordOptions{})
 	type replayOrder struct{ Unit int32 }
-	p := pipeline.New(pipeline.Config{Logger: slog.New(slog.DiscardHandler)})
+	var logs bytes.Buffer
+	p := pipeline.New(pipeline.Config{Logger: slog.New(slog.NewTextHandler(&logs, nil))})
 	pipeline.NewInbox[replayOrder](p, "orders")
 	p.Add("idle", stage.Func(nil))
 	p.Replay(path, pipeline.ReplayOptions{})
 	wantReplayError(t, p.Run(t.Context()), `from "planner": the program has no such async source`)
+	if strings.Contains(logs.String(), "not compared") {
+		t.Errorf("the error is buried under:\n%s", &logs)
+	}
 
 	g := newReplayGame(pipeline.Config{Rate: 30})
 	g.Replay(path, pipeline.ReplayOptions{})
