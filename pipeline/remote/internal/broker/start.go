@@ -101,10 +101,9 @@ func (c *Config) options() *server.Options {
 
 func (b *embedded) await(what string, done func() bool) error {
 	for start := time.Now(); time.Since(start) < 2*handshake; time.Sleep(time.Millisecond) {
-		if b.life.Err() != nil {
+		// An upstream that refuses also hangs up, which satisfies done. So the error is read after it.
+		if done() || b.life.Err() != nil {
 			return b.Err()
-		} else if done() {
-			return nil
 		}
 	}
 	return fmt.Errorf("remote: the broker did not %s within %v", what, 2*handshake)
