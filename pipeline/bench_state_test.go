@@ -76,7 +76,7 @@ func BenchmarkSwap(b *testing.B) {
 			pipeline.Define(p, "level", func(g *pipeline.Group, n int) error { return fill(g, n) }, stage.After("9"))
 			changes, changed := pipeline.NewInbox[pipeline.Change](p, "changes"), false
 			p.Add("changed", reading(func(_ *stage.Frame, told []pipeline.Changed) { changed = len(told) > 0 }), stage.Stateless())
-			// A request costs the frame that makes it, the next, and the one that it takes effect in.
+			// A request can cost any frame from the one that makes it to the one that it takes effect in.
 			var usual, slowest time.Duration
 			var extra [3][]time.Duration
 			done, calm := 0, 0

@@ -64,8 +64,8 @@ func (p *Pipeline) collectChanges(frame uint64) {
 	if c := &p.changes; list != nil {
 		c.requests++
 		r := request{c.requests, list}
-		if len(c.queue) == 0 && r.has(OpUnload) && !r.has(OpLoad) && !p.world.Guessing() {
-			p.loadingOf(r) // so that the next plan is drafted between the two frames
+		if len(c.queue) == 0 && r.replans() && !p.world.Guessing() {
+			p.loadingOf(r) // between two frames, since a goroutine that starts in one can take its CPU
 		}
 		c.queue = append(c.queue, r)
 		c.attention.Store(true)
