@@ -28,6 +28,8 @@ func TestJavaScriptGivesThePlainEnginesAnswers(t *testing.T) {
 		`const f = function (a, b) { return [this, a, b] }.bind(1, 2); return [f(3), f.length, f.name, Reflect.apply(Math.max, null, [1, 2]), Reflect.construct(Array, [2]).length, Math.max.apply(null), Reflect.ownKeys({b: 1, 2: 1})]`,
 		`const {proxy, revoke} = Proxy.revocable({a: 1}, {}); const child = Object.create(proxy, {b: {value: 2}}), before = [child.a, child.b]; revoke(); return [before, Reflect.setPrototypeOf({}, null)]`,
 		`return [[1, [2, [3, [4]]]].flat(2), [[1]].flat(0), [1, , [2]].flat(), [1234.5].toLocaleString(), (1.005).toFixed(2), parseFloat("1.5x"), Number.parseInt("ff", 16), " a ".trimEnd(), Array.from({length: 2}, (_, i) => i)]`,
+		`const a = [1, , null, [2, [3]], {toString: () => 4}, undefined], order = []; a.push(a); const o = (x) => ({toString: () => (order.push(x), x), toLocaleString: () => "L" + x}); return [a.join("-"), String(a), [o(1), [o(2)], null, "s"].toLocaleString(), [o(3), [o(4)], o(5)].join(o(6)), order, [].join.call("abc", 0), [].join.call({length: 2, 0: "x"}), new Int8Array([1, 2]).join("+"), String.raw({raw: "xyz"}, 1, 2)]`,
+		`const a = [1], k = 40; a[k - 40]++; --a[0]; a[k] ??= 2; a[k] += 3; a[k] **= 2; return [a[k]++, a[k], a[0], "ab".replace(/./g, (c) => ({toString: () => c + c})), [1, 2].flatMap((x) => x > 1 ? [x, [x]] : "ab")]`,
 	} {
 		expression := "JSON.stringify((() => { " + body + " })())"
 		want := must(goja.New().RunString(`"use strict"; ` + expression)).String()

@@ -89,13 +89,31 @@ func TestSparseAndChurningCollectionsStaySmall(t *testing.T) {
 
 // The engine makes room for every hole before a small index: here 64 KB an array.
 func TestHolesInArraysCountTowardsTheLimit(t *testing.T) {
-	for _, grow := range []string{`a[id] = 1`, `a[4000] = 1`, `a = Array(id); a.push(1)`, `a.length = id; a.fill(1, -1)`} {
+	for _, grow := range []string{`a[id] = 1`, `a[4000] = 1`, `a[id]++`, `a[id] += 1`, `a = Array(id); a.push(1)`, `a.length = id; a.fill(1, -1)`} {
 		body := `{ let a = [], id = 4000; ` + grow + `; l.push(a); put("n", l.length) }`
 		for _, repeat := range []string{`for (;;) ` + body, `watch("update", () => ` + body + `)`} {
 			r := provoke(t, ".js", `const l = []; `+repeat, small)
 			if n := r.host.Get(1, "n").Int; n < 10 || n > 64 || !strings.Contains(r.failures[0], "too much memory") {
 				t.Errorf("%s\nmade %d arrays, and failed with %q", repeat, n, r.failures)
 			}
+		}
+	}
+}
+
+// With steps to spare, only the count of memory can stop these. Each would take 80 MB or more.
+func TestCopiesInsideTheLibraryCountTowardsTheLimit(t *testing.T) {
+	for _, copying := range []string{
+		`a.flatMap(() => a)`, `s.replace(/x/g, () => s)`, `s.replaceAll("x", () => o)`, `a.fill(o).join()`, `a.fill([s]).join()`,
+		`a.fill(o).toLocaleString()`, `String.raw({raw: a}, ...a.map(() => s))`, `String.raw({raw: a.fill(o)})`,
+		`a.forEach((_, i) => a[i] = f.toReversed())`, `a.forEach((_, i) => a[i] = f.with(0, 1))`,
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		r := provoke(t, ".js", `const a = Array(4000).fill(0), s = "x".repeat(2000) + "y".repeat(4e4), o = {toString: () => s}, f = new Float64Array(4000); `+copying,
+			script.Config{Steps: 1e9, Memory: small.Memory})
+		runtime.ReadMemStats(&after)
+		if took := (after.TotalAlloc - before.TotalAlloc) >> 20; took > 40 || !strings.Contains(r.failures[0], "too much memory") {
+			t.Errorf("%s took %d MB, and failed with %q", copying, took, r.failures)
 		}
 	}
 }

@@ -53,8 +53,8 @@ func span(call *goja.FunctionCall, at int) int {
 	return max(index(call.Argument(at+1), n)-index(call.Argument(at), 0), 0)
 }
 
-func scanSpan(at int) cost {
-	return func(e *engine, call *goja.FunctionCall) { e.scan(call.This, span(call, at), 32) }
+func scanSpan(at, perStep int) cost {
+	return func(e *engine, call *goja.FunctionCall) { e.scan(call.This, span(call, at), perStep) }
 }
 
 // moveThis is for a function that moves the items of an array. In a sparse one, each move shifts all the others.
@@ -149,22 +149,6 @@ func (e *engine) beforeSort(call *goja.FunctionCall) {
 	if goja.IsUndefined(call.Argument(0)) { // a function of the script's pays for itself
 		e.spend(n * bits.Len(uint(n)) / 2)
 	}
-}
-
-func (e *engine) beforeJoin(call *goja.FunctionCall) {
-	n := length(call.This)
-	e.spend(n / 2)
-	e.allocate(n, 1+length(call.Argument(0)))
-	if array, isArray := asArray(call.This); isArray {
-		bytes := 0
-		for i := range n {
-			if text, isText := array.Get(strconv.Itoa(i)).(goja.String); isText {
-				bytes += text.Length()
-			}
-		}
-		e.allocate(bytes, 1)
-	}
-	e.joining = true
 }
 
 // beforeFlat goes through the arrays as flat will, which does so by recursion.
@@ -267,15 +251,12 @@ func mustReturn(result goja.Value, thrown error) goja.Value {
 
 // holdResultsOf shows the census what a function among the arguments returns, which only the engine's Go code would have.
 func holdResultsOf(argument int) cost {
-	return func(e *engine, call *goja.FunctionCall) { e.holdResults(call, argument, false) }
+	return func(e *engine, call *goja.FunctionCall) {
+		e.holdResults(call, argument, func(result goja.Value) goja.Value { return result })
+	}
 }
 
-// copyResultsOf also pays for copying their items or their text.
-func copyResultsOf(argument int) cost {
-	return func(e *engine, call *goja.FunctionCall) { e.holdResults(call, argument, true) }
-}
-
-func (e *engine) holdResults(call *goja.FunctionCall, at int, copied bool) {
+func (e *engine) holdResults(call *goja.FunctionCall, at int, pay func(goja.Value) goja.Value) {
 	f, isFunction := goja.AssertFunction(call.Argument(at))
 	if !isFunction {
 		return
@@ -287,9 +268,6 @@ func (e *engine) holdResults(call *goja.FunctionCall, at int, copied bool) {
 			e.held = append(e.held, result)
 			e.check(e.env.Spend(1) && e.env.Litter(2*slotSize))
 		}
-		if copied {
-			e.spend(ownLength(result) / 64)
-		}
-		return result
+		return pay(result)
 	})
 }

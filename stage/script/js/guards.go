@@ -49,13 +49,16 @@ var guards = slices.Concat(
 	guarding(arrays, "indexOf lastIndexOf includes", (*engine).beforeSearch),
 	guarding(arrays, "forEach filter some every find findIndex findLast findLastIndex reduce reduceRight", scanThis(16)),
 	guarding(arrays, "map", all(scanThis(16), holdResultsOf(0))),
-	guarding("Array.", "flatMap", all(scanThis(16), copyResultsOf(0))),
+	guarding("Array.", "flatMap", all(scanThis(16), copyResultsOf(0, (*buffer).addItems))),
 	guarding(arrays, "sort toSorted", (*engine).beforeSort),
-	guarding(arrays, "join toLocaleString", (*engine).beforeJoin),
+	guarding("Array.", "join", joining((*buffer).addText)),
+	guarding("Array.", "toLocaleString", joining((*buffer).addLocaleText)),
+	guarding(typedArrays, "join toLocaleString", paySeparators),
 	guarding(arrays, "reverse copyWithin", moveThis(16)),
 	guarding("Array.", "flat", (*engine).beforeFlat),
 	guarding("Array.", "shift", moveThis(256)),
-	guarding(arrays, "slice", scanSpan(0)),
+	guarding("Array.", "slice", scanSpan(0, 4)), // it may store one item at a time
+	guarding(typedArrays, "slice", scanSpan(0, 32)),
 	guarding("Array.", "unshift splice", moveThis(32)),
 	guarding("Array.", "fill", func(e *engine, call *goja.FunctionCall) {
 		e.store(call.This)
@@ -63,8 +66,11 @@ var guards = slices.Concat(
 	}),
 	guarding("Array.", "concat with toReversed toSpliced", (*engine).beforeBuilding),
 	guarding("Array Int8Array", "from", all(spreadArgument(0), holdResultsOf(1))),
-	guarding(typedArrays, "fill", scanSpan(1)),
-	guarding(typedArrays, "with toReversed", scanThis(32)),
+	guarding(typedArrays, "fill", scanSpan(1, 32)),
+	guarding(typedArrays, "with toReversed", func(e *engine, call *goja.FunctionCall) { // these call no constructor
+		scanThis(32)(e, call)
+		e.allocate(count(call.This.ToObject(e.vm).Get("byteLength")), 1)
+	}),
 	guarding(typedArrays, "set", scanArgument(32)),
 	guarding("Uint8Array.", "toBase64 toHex", scanThis(64)),
 	guarding("Uint8Array Uint8Array.", "fromBase64 fromHex setFromBase64 setFromHex", all(scanArgument(64), allocateArgument)),
@@ -106,13 +112,11 @@ var guards = slices.Concat(
 	guarding("String.", "concat anchor big blink bold fixed fontcolor fontsize italics link small strike sub sup", func(e *engine, call *goja.FunctionCall) {
 		e.allocate(totalLength(call), 1)
 	}),
-	guarding("String", "raw", func(e *engine, call *goja.FunctionCall) {
-		e.beforeJoin(&goja.FunctionCall{This: call.Argument(0).ToObject(e.vm).Get("raw")})
-	}),
+	guarding("String", "raw", (*engine).beforeRaw),
 	guardingBoth("String.", "split", (*engine).beforeSplit, detach),
 	guardingBoth("String.", "match matchAll search", (*engine).beforeMatch, detach),
-	guarding("String.", "replace", all(beforeReplacing(false), copyResultsOf(1))),
-	guarding("String.", "replaceAll", all(beforeReplacing(true), copyResultsOf(1))),
+	guarding("String.", "replace", all(beforeReplacing(false), copyResultsOf(1, (*buffer).addText))),
+	guarding("String.", "replaceAll", all(beforeReplacing(true), copyResultsOf(1, (*buffer).addText))),
 	guarding("RegExp. RegExp", "compile escape", (*engine).beforeCompiling),
 
 	guarding("Number.", "toFixed toExponential toPrecision", func(e *engine, call *goja.FunctionCall) { e.spend(4 + min(count(call.Argument(0)), 100)) }),
@@ -181,17 +185,15 @@ func (e *engine) guarded(f native, g *guard) native {
 		if e.nesting == script.MaxCallDepth { // the engine does not count its own recursion
 			panic(e.vm.NewGoError(script.ErrTooDeep))
 		}
-		held, joining := len(e.held), e.joining
-		e.nesting, e.joining = e.nesting+1, false
-		var result goja.Value
+		held, joins := len(e.held), len(e.joins)
+		e.nesting++
 		defer func() {
 			e.release(held)
-			if e.nesting, e.joining = e.nesting-1, joining; joining {
-				e.held = append(e.held, result)
-			}
+			e.nesting, e.joins = e.nesting-1, slices.Delete(e.joins, joins, len(e.joins))
 		}()
 		g.before(e, &call)
-		if result = f(call); !g.handsOn && !isSame(result, call.This) {
+		result := f(call)
+		if !g.handsOn && !isSame(result, call.This) {
 			e.made(result)
 		}
 		if g.after != nil {

@@ -59,9 +59,9 @@ type engine struct {
 	depth    int
 	rejected []*goja.Promise // with no handler so far
 
-	stringify   native // the engine's own
-	nesting     int    // of guarded calls
-	joining     bool   // the innermost is a join
+	stringify   native    // the engine's own
+	nesting     int       // of guarded calls
+	joins       []*joined // under way
 	matching    matching
 	growth      growth
 	sparse      map[*goja.Object]sparseShape // as they were at their last store in this call

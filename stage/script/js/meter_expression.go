@@ -24,6 +24,8 @@ func (m *meter) expression(e ast.Expression) ast.Expression {
 	case *ast.UnaryExpression:
 		if n.Operator == token.DELETE {
 			m.throughOwner(deleteFunction, n.Operand)
+		} else if target, isKeyed := n.Operand.(*ast.BracketExpression); isKeyed && (n.Operator == token.INCREMENT || n.Operator == token.DECREMENT) {
+			m.keyedStore(target)
 		}
 	case *ast.RegExpLiteral:
 		m.patterns.add(n.Pattern, n.Flags)
@@ -93,7 +95,7 @@ func (m *meter) throughOwner(function unistring.String, field ast.Expression) {
 func (m *meter) store(n *ast.AssignExpression) {
 	switch target := n.Left.(type) {
 	case *ast.BracketExpression:
-		m.keyedStore(n.Operator, target)
+		m.keyedStore(target)
 	case *ast.DotExpression:
 		if name := target.Identifier.Name; name == "__proto__" || name == "prototype" {
 			n.Right = m.call(parentFunction, n.Right)
@@ -103,8 +105,8 @@ func (m *meter) store(n *ast.AssignExpression) {
 	}
 }
 
-// keyedStore is for a[k] = v, which may insert into a sparse array, or leave holes in a dense one.
-func (m *meter) keyedStore(operator token.Token, target *ast.BracketExpression) {
+// keyedStore is for a[k] = v and a[k]++, which may insert into a sparse array, or leave holes in a dense one.
+func (m *meter) keyedStore(target *ast.BracketExpression) {
 	switch key := target.Member.(type) {
 	case *ast.StringLiteral:
 		return
@@ -113,9 +115,7 @@ func (m *meter) keyedStore(operator token.Token, target *ast.BracketExpression) 
 			return
 		}
 	}
-	if operator == token.ASSIGN || operator == token.COALESCE || operator == token.LOGICAL_OR { // the others change what is there
-		m.throughOwner(storeFunction, target)
-	}
+	m.throughOwner(storeFunction, target)
 }
 
 func isNumberNow(name *ast.Identifier) ast.Expression {
