@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
@@ -186,6 +187,8 @@ func TestAChainIsAForForEachLoop(t *testing.T) {
 
 func TestAFailureEndsAChain(t *testing.T) {
 	idle := func(stage.Chunk) { burn(1000) }
+	// A helper that takes the slow last chunk meets the failure while the stage's own thread sleeps.
+	uneven := stage.Loop{N: 4, Grain: 1, Body: func(c stage.Chunk) { time.Sleep(time.Duration(1+c.Index*c.Index) * time.Millisecond) }}
 	for want, bad := range map[string]stage.Loop{
 		"panic: chunk 40": {N: 100, Grain: 1, Body: panicFromChunk40},
 		"panic: a step":   {N: 1, Grain: 1, Body: func(stage.Chunk) { panic("a step") }},
@@ -194,13 +197,16 @@ func TestAFailureEndsAChain(t *testing.T) {
 		"grain of 0":      {N: 9, Body: idle},
 	} {
 		atThreadCounts(t, func(t *testing.T, build func(pipeline.Config) *pipeline.Pipeline) {
-			p := build(pipeline.Config{})
-			loops := []stage.Loop{{N: 50, Grain: 1, Body: idle}, bad, {N: 9, Grain: 1, Body: func(stage.Chunk) { t.Error("the chain went on") }}}
-			p.Add("chain", stage.Func(func(f *stage.Frame) error {
-				f.Chain(loops)
-				return nil
-			}))
-			mentions(t, p.Run(t.Context()), `"chain"`, want)
+			for _, first := range []stage.Loop{{N: 50, Grain: 1, Body: idle}, uneven} {
+				p := build(pipeline.Config{})
+				p.Add("keeps thread 0 busy", do(func() { time.Sleep(time.Millisecond) }))
+				loops := []stage.Loop{first, bad, {N: 9, Grain: 1, Body: func(stage.Chunk) { t.Error("the chain went on") }}}
+				p.Add("chain", stage.Func(func(f *stage.Frame) error {
+					f.Chain(loops)
+					return nil
+				}))
+				mentions(t, p.Run(t.Context()), `"chain"`, want)
+			}
 		})
 	}
 }

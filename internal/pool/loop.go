@@ -358,10 +358,10 @@ func (t *Thread) reportChunks() {
 	if l.done.Add(done) != uint64(header.chunks()) {
 		return
 	}
+	defer l.owner.Sleeper.Unpark() // also if a lone chunk calls runtime.Goexit
 	if !header.last() {
 		l.advance(t)
 	}
-	l.owner.Sleeper.Unpark()
 }
 
 // advance opens the next loop of a chain. A loop of one chunk is not worth opening.
