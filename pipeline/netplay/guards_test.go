@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"log/slog"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -91,6 +92,26 @@ func TestInputIsRefused(t *testing.T) {
 		r.run(10)
 		if refused := r.host.Status().Refused; r.sums[1] != c.want || r.sums[0] != 0 || (refused > 0) != (c.want == 0) {
 			t.Errorf("an input that was %s gave %v, and %d were refused", name, r.sums[:2], refused)
+		}
+	}
+}
+
+// A restarted server listens before it has hosted its matches again.
+func TestAGuestWaitsForItsMatchOnlyOnANewListener(t *testing.T) {
+	for _, age := range []time.Duration{0, openingTime} {
+		r := newRig(t)
+		r.listener.began -= age
+		r.Cut(r.fair, dropAfter+time.Second)
+		matches := maps.Clone(r.listener.matches)
+		clear(r.listener.matches)
+		if err := r.Run(3 * dropAfter); errors.Is(err, ErrRefused) != (age > 0) {
+			t.Fatalf("on a listener %v old, the guest's run gave %v", age, err)
+		} else if err != nil {
+			continue
+		}
+		maps.Copy(r.listener.matches, matches)
+		if r.run(300); r.honest.Status().Confirmed+30 < r.host.Status().Confirmed {
+			t.Errorf("the guest is not back: %+v", r.honest.Status())
 		}
 	}
 }

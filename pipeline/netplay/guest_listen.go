@@ -182,8 +182,9 @@ type redial struct {
 }
 
 type dialed struct {
-	link *link
-	err  error
+	link  *link
+	err   error
+	final bool
 }
 
 func (g *guest) dialAgain(now time.Duration) error {
@@ -196,15 +197,15 @@ func (g *guest) dialAgain(now time.Duration) error {
 		result := make(chan dialed, 1)
 		r.result, r.cancel = result, cancel
 		g.beside(func() {
-			l, _, err := g.connection.dial(ctx)
-			result <- dialed{l, err}
+			l, w, err := g.connection.dial(ctx)
+			result <- dialed{l, err, errors.Is(err, ErrRefused) && !w.Opening}
 		})
 	}
 	select {
 	case d := <-r.result:
 		r.cancel()
 		g.link, r.failure, r.result, r.next = d.link, d.err, nil, now+redialEvery
-		if errors.Is(d.err, ErrRefused) {
+		if d.final {
 			return d.err
 		}
 	default:

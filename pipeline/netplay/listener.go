@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"sync"
+	"time"
 )
 
 // ListenOptions are the options of [Listen].
@@ -23,6 +24,7 @@ type Listener struct {
 	machine *machine
 	address string
 	key     *hostKey
+	began   time.Duration
 	close   func() error
 
 	mu      sync.Mutex
@@ -31,7 +33,7 @@ type Listener struct {
 }
 
 func newListener(on *machine, address string, key *hostKey) *Listener {
-	return &Listener{machine: on, address: address, key: key, matches: map[[sha256.Size]byte]*host{}, close: func() error { return nil }}
+	return &Listener{machine: on, address: address, key: key, began: on.now(), matches: map[[sha256.Size]byte]*host{}, close: func() error { return nil }}
 }
 
 // Status adds up the matches and players that it has, and the counts of all that it has had.
@@ -79,6 +81,9 @@ var errName = fmt.Errorf("a name may have %d bytes at most, and no control chara
 
 func isName(name string) bool { return len(name) <= MaxNameSize && printable(name) == name }
 
+// openingTime is how long a restarted server may take to host its matches again.
+const openingTime = time.Minute
+
 // greet answers the first message of a link, and reports whether that is let in.
 func (l *Listener) greet(message []byte, to *link) bool {
 	var hi hello
@@ -94,6 +99,7 @@ func (l *Listener) greet(message []byte, to *link) bool {
 		w.Refusal = fmt.Sprintf("it speaks version %d of the protocol, and the guest %d; both need the same release", protocol, hi.Protocol)
 	case h == nil:
 		w.Refusal = "it has no match with that invite; the match may be over"
+		w.Opening = l.machine.now()-l.began < openingTime
 	case !isName(hi.Name):
 		w.Refusal = errName.Error()
 	default:

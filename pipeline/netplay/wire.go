@@ -69,6 +69,7 @@ type hello struct {
 
 type welcome struct {
 	Refusal  string
+	Opening  bool // the listener is new, so the match may yet come
 	Seed     uint64
 	Rate     float64
 	Settings map[string]string
