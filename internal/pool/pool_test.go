@@ -66,6 +66,12 @@ func TestOnePreemptionMovesNothingButABurstDoes(t *testing.T) {
 	if p.tuner.parallel {
 		t.Error("one slow sample made frames parallel")
 	}
+	p.Replace(p.Basis().Draft([]Task{{Key: 0}, {Key: 1}}, nil))
+	teach(p, 1, 40, 40)
+	if p.Took(6 * time.Millisecond); p.tuner.parallel {
+		t.Error("the time that a change of plan took was taken for a burst")
+	}
+	teach(p, 1, 40, 40)
 	if p.Took(6 * time.Millisecond); !p.tuner.parallel {
 		t.Error("frames stayed serial after a burst")
 	}

@@ -89,6 +89,7 @@ type tuner struct {
 	gain       time.Duration // what posting a frame is expected to save
 	dealtWidth int
 	burstEnd   uint64
+	replacedIn uint64 // the last frame to begin with a new graph, which is slow but no burst
 	trial      trial
 	exile      exile
 	random     *rand.Rand
@@ -144,7 +145,7 @@ func (p *Pool) EndFrame() {
 // Took tells the pool how long the last frame was, where the caller knows anyway.
 func (p *Pool) Took(frame time.Duration) {
 	p.leader.Sleeper.Warm = frame > warmFrame
-	if u := &p.tuner; frame > 2*u.serial+burstExcess && !p.shuffled && !u.timing && p.width > 1 {
+	if u := &p.tuner; frame > 2*u.serial+burstExcess && !p.shuffled && !u.timing && u.frames != u.replacedIn && p.width > 1 {
 		if !p.punctual() {
 			p.Resample()
 			return
