@@ -28,6 +28,7 @@ type referee struct {
 	progress
 
 	match                  *Match            // its own, since a snapshot is the readers' once it is published
+	distances              []float64         // each racer's toGo, in this frame
 	racerChunk, crateChunk func(stage.Chunk) // bound once, so that a frame allocates nothing
 }
 
@@ -142,8 +143,10 @@ func (r *referee) describe(f *stage.Frame) {
 		m.Lit[i] = r.scene.StateOf(beacon) == "Lit"
 	}
 	f.For(r.crates.Len(), 512, r.crateChunk)
-	for _, racer := range r.racers.Values() {
-		if racer.bot {
+	r.distances = r.distances[:0]
+	for i := range r.racers.Len() {
+		racer := &r.racers.Values()[i]
+		if r.distances = append(r.distances, r.toGo(racer)); racer.bot {
 			m.Bots = append(m.Bots, racer.Craft)
 		}
 	}
@@ -160,9 +163,9 @@ func (r *referee) describe(f *stage.Frame) {
 }
 
 func (r *referee) rank(of *racer) int {
-	rank, toGo, all := 1, r.toGo(of), r.racers.Values()
-	for i := range all {
-		if r.toGo(&all[i]) < toGo {
+	rank, toGo := 1, r.toGo(of)
+	for _, other := range r.distances {
+		if other < toGo {
 			rank++
 		}
 	}
