@@ -66,7 +66,16 @@ func (c *Codec) MinSize() int { return c.root.minSize }
 // a batch past the limits, or an error from a type's own marshal method. It may
 // write to dst's spare capacity beyond the result.
 func (c *Codec) Append(dst []byte, p unsafe.Pointer, n int) ([]byte, error) {
-	e := encoder{limit: len(dst) + maxBatchSize}
+	return c.append(encoder{}, dst, p, n)
+}
+
+// AppendLocated is Append, but a time also names its location, for DecodeLocated to look up.
+func (c *Codec) AppendLocated(dst []byte, p unsafe.Pointer, n int) ([]byte, error) {
+	return c.append(encoder{located: true}, dst, p, n)
+}
+
+func (c *Codec) append(e encoder, dst []byte, p unsafe.Pointer, n int) ([]byte, error) {
+	e.limit = len(dst) + maxBatchSize
 	out := e.values(dst, c.root, p, n)
 	if e.err != nil {
 		return dst, fmt.Errorf("%v: %w", c.Type(), e.err)
@@ -77,7 +86,16 @@ func (c *Codec) Append(dst []byte, p unsafe.Pointer, n int) ([]byte, error) {
 // Decode overwrites the n values at p from the start of src, and returns the
 // rest of src. The values share no memory with src or with what p held before.
 func (c *Codec) Decode(p unsafe.Pointer, n int, src []byte) (rest []byte, err error) {
-	d := decoder{cursor: cursor{Cursor: Cursor{Src: src}}, unclaimed: len(src)}
+	return c.decode(p, n, src, false)
+}
+
+// DecodeLocated is Decode for what AppendLocated wrote. It may read the time zone database.
+func (c *Codec) DecodeLocated(p unsafe.Pointer, n int, src []byte) (rest []byte, err error) {
+	return c.decode(p, n, src, true)
+}
+
+func (c *Codec) decode(p unsafe.Pointer, n int, src []byte, located bool) (rest []byte, err error) {
+	d := decoder{cursor: cursor{Cursor: Cursor{Src: src}, located: located}, unclaimed: len(src)}
 	if d.claim(uint64(n), c.root.minSize) {
 		if c.root.omits {
 			reflect.SliceAt(c.Type(), p, n).Clear()

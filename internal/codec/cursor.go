@@ -3,7 +3,6 @@ package codec
 import (
 	"encoding/binary"
 	"fmt"
-	"time"
 )
 
 // A Cursor reads untrusted bytes. After its first error it reads only zeros.
@@ -56,7 +55,8 @@ func (c *Cursor) Text() []byte { return c.take(c.Uvarint()) }
 // A cursor reads a codec's values.
 type cursor struct {
 	Cursor
-	depth int
+	depth   int
+	located bool // times name their locations
 }
 
 // unsigned reads a little-endian number of up to 8 bytes.
@@ -78,15 +78,6 @@ func (c *cursor) empty() {
 	if c.unsigned(1) != 0 {
 		c.Fail("an empty value is not 0")
 	}
-}
-
-func (c *cursor) time() time.Time {
-	seconds, nanoseconds, offset := int64(c.unsigned(8)), int64(c.unsigned(4)), int32(c.unsigned(4))
-	zone := c.Text()
-	if nanoseconds >= int64(time.Second) {
-		c.Fail("a time has %d nanoseconds", nanoseconds)
-	}
-	return inZone(time.Unix(seconds, nanoseconds), string(zone), int(offset))
 }
 
 // descend enters a pointer, slice or map. If it succeeds, the caller decrements depth.

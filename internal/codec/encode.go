@@ -13,9 +13,10 @@ import (
 
 // An encoder keeps the first error, after which its output is meaningless.
 type encoder struct {
-	depth int
-	limit int
-	err   error
+	depth   int
+	limit   int
+	err     error
+	located bool // times name their locations
 }
 
 func (e *encoder) values(dst []byte, n *node, p unsafe.Pointer, count int) []byte {
@@ -77,7 +78,7 @@ func (e *encoder) composite(dst []byte, o *op, p unsafe.Pointer) []byte {
 	case opArray:
 		return e.values(dst, o.elem, p, o.size)
 	case opTime:
-		return appendTime(dst, *(*time.Time)(p))
+		return appendTime(dst, *(*time.Time)(p), e.located)
 	case opText, opBinary:
 		return e.marshal(dst, o, p)
 	}
@@ -124,16 +125,6 @@ func (e *encoder) marshal(dst []byte, o *op, p unsafe.Pointer) []byte {
 		e.err = fmt.Errorf("marshalling %v: %w", o.typ, err)
 	}
 	return appendString(dst, data)
-}
-
-const minTimeSize = 8 + 4 + 4 + 1
-
-func appendTime(dst []byte, t time.Time) []byte {
-	zone, offset := t.Zone()
-	dst = binary.LittleEndian.AppendUint64(dst, uint64(t.Unix()))
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(t.Nanosecond()))
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(offset))
-	return appendString(dst, zone)
 }
 
 // mapScratch holds what walking a map needs, so that it allocates nothing.

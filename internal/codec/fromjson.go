@@ -107,7 +107,7 @@ func (r *jsonReader) time(value any) error {
 	if err == nil && value != nil {
 		t, err = time.ParseInLocation(time.RFC3339Nano, text, time.UTC)
 	}
-	r.out = appendTime(r.out, t)
+	r.out = appendTime(r.out, t, false)
 	return err
 }
 

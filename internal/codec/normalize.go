@@ -90,14 +90,3 @@ func (z *normalizer) copyOf(n *node, value reflect.Value) reflect.Value {
 	z.values(n, fresh.UnsafePointer(), 1)
 	return fresh.Elem()
 }
-
-// inZone moves a local time to a zone that is known only by its name and offset.
-func inZone(t time.Time, zone string, offset int) time.Time {
-	if offset == 0 && zone == "UTC" {
-		return t.UTC()
-	}
-	if local, localOffset := t.Zone(); local == zone && localOffset == offset {
-		return t
-	}
-	return t.In(time.FixedZone(zone, offset))
-}

@@ -188,7 +188,7 @@ func (r *decoder) identical(n *Type, index int) bool {
 
 func (r *decoder) values(n *Type, first unsafe.Pointer, count, index int) {
 	if n.flat != nil && r.identical(n, index) {
-		rest, err := n.flat.Decode(first, count, r.Src)
+		rest, err := n.flat.DecodeLocated(first, count, r.Src)
 		if r.Src = rest; err != nil {
 			r.Refuse(err)
 		}

@@ -143,7 +143,7 @@ func (e *encoder) values(n *Type, first unsafe.Pointer, count int, path uint64) 
 			e.value(n, n.at(first, i), mix(path, uint64(i)))
 		}
 	} else if e.mode != anchoring {
-		write := n.flat.Append
+		write := n.flat.AppendLocated
 		if !e.loads() {
 			write = n.flat.AppendCanonical
 		}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 	"time"
+	_ "time/tzdata"
 	"unsafe"
 
 	"github.com/framerail/framerail/internal/alloctest"
@@ -269,6 +270,28 @@ func TestRegisteredValuesAreKeptByName(t *testing.T) {
 	var loaded box
 	if err := Unmarshal(must(Marshal(&box{double, io.EOF})), &loaded); err != nil || loaded.apply(4) != 8 || !errors.Is(loaded.err, io.EOF) {
 		t.Errorf("got %+v, %v", loaded, err)
+	}
+}
+
+func TestALoadedTimeKeepsItsLocationsRules(t *testing.T) {
+	for _, location := range []*time.Location{must(time.LoadLocation("Europe/Paris")), time.FixedZone("CET", 3600), time.UTC, time.Local} {
+		saved, loaded := []time.Time{time.Date(2020, 1, 1, 0, 0, 0, 0, location)}, []time.Time(nil)
+		if err := Unmarshal(must(Marshal(&saved)), &loaded); err != nil {
+			t.Fatal(err)
+		}
+		if got, want := loaded[0].AddDate(0, 6, 0), saved[0].AddDate(0, 6, 0); got.String() != want.String() || Hash(&loaded) != Hash(&saved) {
+			t.Errorf("in %v, half a year later is %v, want %v", location, got, want)
+		}
+		if (location == time.UTC || location == time.Local) && loaded[0].Location() != location {
+			t.Errorf("a time in %v was loaded in %v, so it is another key of a map", location, loaded[0].Location())
+		}
+	}
+	saved := must(Marshal(new(time.Date(2020, 1, 1, 0, 0, 0, 0, must(time.LoadLocation("Europe/Paris"))))))
+	for _, there := range []string{"Europe/Sofia", "Europe/Nurse"} { // other rules, and none
+		var loaded time.Time
+		if err := Unmarshal(bytes.Replace(saved, []byte("Europe/Paris"), []byte(there), 1), &loaded); err != nil || loaded.String() != "2020-01-01 00:00:00 +0100 CET" {
+			t.Errorf("with the rules of %s: %v, %v", there, loaded, err)
+		}
 	}
 }
 
