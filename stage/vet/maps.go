@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,8 +18,7 @@ const mapAdvice = " visits a map in an order that differs in each run; sort the 
 func (c *checker) findMapLoops() {
 	for at := range c.root.Preorder((*ast.RangeStmt)(nil), (*ast.CallExpr)(nil)) {
 		if loop, ok := at.Node().(*ast.RangeStmt); ok {
-			m, isMap := c.info.TypeOf(loop.X).Underlying().(*types.Map)
-			if isMap && !c.anyOrderWillDo(at) {
+			if m := asMap(c.info.TypeOf(loop.X)); m != nil && !c.anyOrderWillDo(at) {
 				c.hazard(loop.X, mapOrder, "range "+types.ExprString(loop.X)+mapAdvice, c.sortKeys(loop, m)...)
 			}
 			continue
@@ -29,14 +29,34 @@ func (c *checker) findMapLoops() {
 			_, ranged := parent.Node().(*ast.RangeStmt)
 			user := c.called(parent.Node())
 			assign, _ := parent.Parent().Node().(*ast.AssignStmt)
-			if !strings.HasPrefix(user, "slices.Sorted") && user != "maps.Collect" && user != "maps.Insert" &&
-				(!ranged || !c.anyOrderWillDo(parent)) && (assign == nil || !c.isSortedAfter(parent, assign.Lhs[0])) {
+			_, position := parent.ParentEdge()
+			if strings.HasPrefix(user, "slices.Sorted") {
+				c.findTies(parent.Node().(*ast.CallExpr))
+			} else if user != "maps.Collect" && user != "maps.Insert" &&
+				(!ranged || !c.anyOrderWillDo(parent)) && (assign == nil || !c.isSortedAfter(parent, assign.Lhs[position])) {
 				c.hazard(at.Node(), mapOrder, name+mapAdvice)
 			}
 		case "(*sync.Map).Range":
 			c.hazard(at.Node(), mapOrder, "Range"+mapAdvice)
 		}
 	}
+}
+
+// asMap returns the map that a type is, or that a type parameter is constrained to, or nil.
+func asMap(t types.Type) *types.Map {
+	switch t := t.Underlying().(type) {
+	case *types.Map:
+		return t
+	case *types.Union:
+		return asMap(t.Term(0).Type())
+	case *types.Interface:
+		for embedded := range t.EmbeddedTypes() {
+			if m := asMap(embedded); m != nil {
+				return m
+			}
+		}
+	}
+	return nil
 }
 
 // anyOrderWillDo reports whether a loop only does things that commute: it changes
@@ -133,12 +153,50 @@ func (c *checker) isSortedAfter(at inspector.Cursor, list ast.Expr) bool {
 			call, name := later.Node().(*ast.CallExpr), c.called(later.Node())
 			if call.Pos() >= at.Node().End() && (strings.HasPrefix(name, "slices.Sort") || strings.HasPrefix(name, "sort.")) &&
 				len(call.Args) > 0 && types.ExprString(call.Args[0]) == types.ExprString(list) {
+				c.findTies(call)
 				return true
 			}
 		}
 		break
 	}
 	return false
+}
+
+// identifying matches the names of what is taken to differ between any two items.
+var identifying = regexp.MustCompile(`(?i)(id|key|name|path|index|seq|sequence|serial|number|entity|seat|string)(\(\))?$`)
+
+// findTies reports a sort of a map's entries that compares just one thing about them, such as a score.
+func (c *checker) findTies(sort *ast.CallExpr) {
+	compare, ok := sort.Args[len(sort.Args)-1].(*ast.FuncLit)
+	if !ok || len(compare.Body.List) != 1 {
+		return
+	}
+	result, ok := compare.Body.List[0].(*ast.ReturnStmt)
+	if !ok || len(result.Results) != 1 {
+		return
+	}
+	var by ast.Expr
+	switch e := result.Results[0].(type) {
+	case *ast.BinaryExpr:
+		if e.Op == token.LSS || e.Op == token.GTR || e.Op == token.SUB {
+			by = e.X
+		}
+	case *ast.CallExpr:
+		if c.called(e) == "cmp.Compare" && len(e.Args) == 2 {
+			by = e.Args[0]
+		}
+	}
+	switch e := by.(type) {
+	case nil, *ast.Ident:
+		return
+	case *ast.IndexExpr:
+		if types.ExprString(e.X) == types.ExprString(sort.Args[0]) {
+			return
+		}
+	}
+	if text := types.ExprString(by); !identifying.MatchString(text) && c.hazards[by] == nil {
+		c.hazard(by, mapOrder, "items with the same "+text+" stay in a map's order, which differs in each run; break ties by the key")
+	}
 }
 
 // sortKeys offers to visit the keys in order, where that cannot change what the loop sees.

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	crypto "crypto/rand"
 	"log/slog"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 	"time"
 
 	"game/vectors"
@@ -88,7 +90,26 @@ func loops(*stage.Frame) error {
 		use(key)
 	}
 	use(slices.Collect(maps.Values(units))) // want `maps.Values visits a map`
-	use(count, most, sum, any, last, unsorted)
+	use(count, most, sum, any, last, unsorted, keysOf(units))
+	return nil
+}
+
+func keysOf[M ~map[K]V, K comparable, V any](m M) (keys []K) {
+	for key := range m { // want `range m visits a map`
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+func ranking(*stage.Frame) error {
+	type player struct{ id, score int }
+	players := map[int]player{}
+	ids, tied := slices.Collect(maps.Keys(players)), slices.Collect(maps.Keys(players))
+	sort.Slice(ids, func(i, j int) bool { return ids[i] > ids[j] })
+	sort.Slice(tied, func(i, j int) bool { return players[tied[i]].score > players[tied[j]].score })             // want `items with the same .*score stay in a map's order`
+	use(slices.SortedFunc(maps.Values(players), func(a, b player) int { return cmp.Compare(b.score, a.score) })) // want `items with the same b.score`
+	use(slices.SortedFunc(maps.Values(players), func(a, b player) int { return a.id - b.id }))
+	use(slices.SortedFunc(maps.Values(players), func(a, b player) int { return cmp.Or(b.score-a.score, a.id-b.id) }))
 	return nil
 }
 
