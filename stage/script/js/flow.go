@@ -17,19 +17,26 @@ var effects = flow.Effects(map[flow.Effect]string{
 		preventExtensions defineProperty defineProperties deleteProperty setPrototypeOf`,
 	flow.Calls: `forEach map flatMap filter some every find findIndex findLast findLastIndex reduce reduceRight sort toSorted
 		from groupBy replace replaceAll call apply parse stringify`,
-	flow.Simple:   "push unshift test has includes indexOf join toString toFixed stringify some every isArray replace replaceAll",
-	flow.Same:     "sort reverse fill copyWithin set add assign freeze seal preventExtensions defineProperty defineProperties setPrototypeOf Object",
-	flow.Picks:    "pop shift at get find findLast reduce reduceRight call apply valueOf deref",
-	flow.Maps:     "map from",
-	flow.Inherits: "create setPrototypeOf",
-	flow.Parent:   "getPrototypeOf",
-	flow.Binds:    "bind",
+	flow.Simple:               "push unshift test has includes indexOf join toString toFixed stringify some every isArray replace replaceAll",
+	flow.Same:                 "sort reverse fill copyWithin set add assign freeze seal preventExtensions defineProperty defineProperties setPrototypeOf Object valueOf subarray DataView",
+	flow.Picks:                "pop shift at get find findLast reduce reduceRight call apply deref",
+	flow.Maps:                 "map from",
+	flow.Inherits:             "create setPrototypeOf",
+	flow.Parent:               "getPrototypeOf",
+	flow.Binds:                "bind",
+	flow.Iterator:             "matchAll ArrayBuffer", // whatever is made from a buffer may write to it
+	flow.Walks:                "keys values entries",
+	flow.Throws:               "throw",
+	flow.Catches | flow.Picks: "catch",
 })
 
 var rules = &flow.Rules{
 	Library: func(name string) flow.Effect {
 		if strings.HasPrefix(name, "set") && effects[name] == 0 { // of a Date or a DataView
 			return flow.Changes | flow.Simple
+		}
+		if name == flow.OnUse { // Symbol.iterator
+			return flow.Walks
 		}
 		return effects[name]
 	},
@@ -52,6 +59,11 @@ type translator struct {
 
 func (t *translator) at(n ast.Node, op flow.Op, name string, kids ...*flow.Node) *flow.Node {
 	return flow.Make(op, t.file.Position(int(n.Idx0())-t.file.Base()).Line, name, kids...)
+}
+
+// builtin stands for a piece of syntax that has the effects of a name.
+func (t *translator) builtin(n ast.Node, name string, arg *flow.Node) *flow.Node {
+	return t.at(n, flow.Call, "", t.at(n, flow.Name, name), arg)
 }
 
 func (t *translator) scoped(body func() []*flow.Node) *flow.Node {
@@ -202,7 +214,7 @@ func (t *translator) statement(s ast.Statement) *flow.Node {
 	case *ast.ReturnStatement:
 		return t.at(n, flow.Return, "", t.expression(n.Argument))
 	case *ast.ThrowStatement:
-		return t.expression(n.Argument)
+		return t.builtin(n, "throw", t.expression(n.Argument))
 	case *ast.LabelledStatement:
 		return t.statement(n.Statement)
 	case *ast.IfStatement:
@@ -229,7 +241,7 @@ func (t *translator) statement(s ast.Statement) *flow.Node {
 	case *ast.TryStatement:
 		return all(t.statement(n.Body), t.statement(n.Finally), t.scoped(func() (steps []*flow.Node) {
 			if n.Catch != nil && n.Catch.Parameter != nil {
-				steps = append(steps, t.bind(n.Catch.Parameter, t.at(n, flow.Record, ""), t.declare))
+				steps = append(steps, t.bind(n.Catch.Parameter, t.builtin(n, "catch", t.at(n, flow.Record, "")), t.declare))
 			}
 			if n.Catch != nil {
 				steps = append(steps, t.statement(n.Catch.Body))

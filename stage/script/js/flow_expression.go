@@ -47,14 +47,21 @@ func (t *translator) expression(e ast.Expression) *flow.Node {
 	case *ast.CallExpression:
 		return t.call(n, n.Callee, t.expressions(n.ArgumentList...))
 	case *ast.NewExpression:
-		return t.at(n, flow.New, "", append(t.expressions(n.Callee), t.expressions(n.ArgumentList...)...)...)
+		made := t.at(n, flow.New, "", append(t.expressions(n.Callee), t.expressions(n.ArgumentList...)...)...)
+		if class, args := made.Kids[0], made.Kids[1:]; len(args) > 0 && strings.HasSuffix(class.Name, "Array") && args[0].Op == flow.Member && args[0].Name == "buffer" {
+			return t.at(n, flow.Either, "", made, args[0].Kids[0]) // a view of another array
+		}
+		return made
 	case *ast.TemplateLiteral:
 		if n.Tag != nil {
 			return t.call(n, n.Tag, append([]*flow.Node{t.at(n, flow.List, "")}, t.expressions(n.Expressions...)...))
 		}
 		return t.at(n, flow.Plain, "", t.expressions(n.Expressions...)...)
 	case *ast.RegExpLiteral:
-		if strings.ContainsAny(n.Flags, "gy") { // it remembers where it has got to
+		// These remember where they have got to: a sticky one in any search, and a global one in its own methods.
+		if strings.Contains(n.Flags, "y") {
+			return t.builtin(n, "matchAll", nil)
+		} else if strings.Contains(n.Flags, "g") {
 			return t.at(n, flow.List, "")
 		}
 	case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral:

@@ -16,6 +16,8 @@ var effects = flow.Effects(map[flow.Effect]string{
 	flow.Inherits: "setmetatable",
 	flow.Parent:   "getmetatable",
 	flow.Iterator: "gmatch gfind",
+	flow.Throws:   "error",
+	flow.Catches:  "pcall xpcall",
 })
 
 var rules = func() *flow.Rules {

@@ -23,7 +23,10 @@ const (
 	Inherits                    // the target, or with no Changes a new object, from the last argument
 	Parent                      // it returns the target's prototype
 	Binds                       // it returns a new function that calls the target
-	Iterator                    // it returns a function that has a state
+	Iterator                    // it returns something that changes whenever it is used
+	Walks                       // as a list's method, it returns such an iterator over its result
+	Throws                      // its arguments
+	Catches                     // it can reach whatever has been thrown
 )
 
 // Effects makes a table out of lists of names.
@@ -99,12 +102,17 @@ func (a *analysis) method(n *Node, receiver *object, args arguments) (results se
 	if a.rules.Colon {
 		passed = args.after(own)
 	}
-	if receiver.kind == builtin && (n.Name == "call" || n.Name == "apply") {
+	if receiver.kind == builtin && receiver.name != "Reflect" && (n.Name == "call" || n.Name == "apply") {
 		return a.invoke(n, receiver, nil, arguments{args.fixed[:min(1, len(args.fixed))], a.union(a.from(args, 1), a.items(a.from(args, 1)))})
 	}
 	found := a.union(a.lookup(receiver, n.Name), a.hooks(n, OnRead, own, a.plain))
 	if receiver.kind != record && receiver.kind != builtin {
 		results = a.library(n, n.Name, args.after(own))
+		if receiver.kind == container && a.rules.Library(n.Name)&Walks != 0 {
+			iterator := a.made(n, stateful)
+			a.put(iterator, "", a.items(results))
+			results = set{iterator}
+		}
 		if found = a.libraries.own(n.Name); n.Name == "" || receiver.kind == closure || a.rules.Joins {
 			found = a.union(found, a.lookup(receiver, n.Name))
 		}
@@ -192,6 +200,16 @@ func (a *analysis) library(n *Node, name string, args arguments) set {
 	all := a.union(target, others)
 	held := a.union(a.union(a.plain, others), a.items(all))
 	results := a.hooks(n, OnUse, all, nil)
+	if thrown := &a.thrown[a.now.generation]; effect&Throws != 0 {
+		a.add(thrown, all)
+	} else if effect&Catches != 0 {
+		held = a.union(held, *thrown)
+	}
+	for _, o := range all {
+		if o.kind == stateful {
+			a.changeObject(n, o)
+		}
+	}
 	if effect&Calls != 0 {
 		for _, f := range all {
 			if f.kind == closure || f.kind == stateful || f.kind == builtin && f.name != name && a.rules.Library(f.name)&Calls == 0 {

@@ -47,6 +47,7 @@ type analysis struct {
 	globals   *object
 	libraries *object // what the script has added to them
 	plain     set
+	thrown    [lastGeneration + 1]set
 
 	now     *activation
 	changed bool
@@ -250,6 +251,9 @@ func (a *analysis) member(n *Node, objects set) set {
 	found := a.union(a.plain, a.hooks(n, OnRead, objects, a.plain))
 	for _, o := range objects {
 		found = a.union(found, a.lookup(o, n.Name))
+		if a.rules.Hooks[n.Name] == Prototype {
+			found = a.union(found, o.own(Prototype))
+		}
 		if a.rules.Joins && o.kind == container && a.rules.Library(n.Name)&Changes != 0 { // a bound method
 			found = a.union(found, set{a.object(identity{kind: stateful, site: n, generation: o.generation})})
 		}
@@ -258,6 +262,11 @@ func (a *analysis) member(n *Node, objects set) set {
 }
 
 func (a *analysis) store(n *Node, objects, value set) {
+	for i := 0; i < len(objects) && a.rules.Delegate != ""; i++ { // a table in a hook's place gets the value
+		for _, ancestor := range a.lineage(objects[i])[1:] {
+			objects = a.union(objects, slices.DeleteFunc(slices.Clone(ancestor.own(OnWrite)), isClosure))
+		}
+	}
 	a.hooks(n, OnWrite, objects, value)
 	for _, o := range objects {
 		a.changeObject(n, o)

@@ -10,7 +10,7 @@ const (
 	container // has methods from the library
 	closure
 	builtin  // a global that the script has not made, or one of its members
-	stateful // a function of the library's that changes something whenever it is called
+	stateful // an iterator or the like, which changes something whenever it is used
 )
 
 // object stands for all that one place in the source makes in one generation.
