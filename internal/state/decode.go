@@ -343,6 +343,9 @@ func (r *decoder) entries(n *Type, table unsafe.Pointer, count int, t *codec.Typ
 	for i := 0; i < count && r.Err == nil; i++ {
 		into.SetMapIndex(r.apart(n.key, t.Key), r.apart(n.elem, t.Elem))
 	}
+	if r.Err == nil && into.Len() < count && n.key.flat != nil && !r.identical(n.key, t.Key) {
+		r.Refuse(fmt.Errorf("%s was saved with %d keys, of which only %d differ as this program's %v", r.where(), count, into.Len(), n.key.typ))
+	}
 }
 
 func (r *decoder) dynamic(n *Type, p unsafe.Pointer) {

@@ -295,6 +295,17 @@ func TestALoadedTimeKeepsItsLocationsRules(t *testing.T) {
 	}
 }
 
+func TestAChangeOfKeyTypeNeverMergesEntries(t *testing.T) {
+	var loaded map[struct{ X int }]string
+	if err := Unmarshal(must(Marshal(&map[struct{ X, Y int }]string{{1, 1}: "a", {2, 1}: "b"})), &loaded); err != nil || len(loaded) != 2 {
+		t.Errorf("got %v, %v", loaded, err)
+	}
+	err := Unmarshal(must(Marshal(&map[struct{ X, Y int }]string{{1, 1}: "a", {1, 2}: "b"})), &loaded)
+	if err == nil || !strings.Contains(err.Error(), "2 keys, of which only 1 differ") {
+		t.Errorf("got %v, %v", loaded, err)
+	}
+}
+
 func TestFieldsMatchByName(t *testing.T) {
 	type before struct {
 		Gone  *unit
