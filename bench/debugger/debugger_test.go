@@ -77,11 +77,37 @@ func TestQuestions(t *testing.T) {
 			{"next 290 table.players[2]", "its length is 2"},
 			{"next 290 event payot", `did you mean "payout"`},
 			{"next 0 table.speed > fast", "needs a number"},
+			{"next 290 table.speed > 1 && table.busy", "has one comparison"},
+			{"next 290 table.speed == fast", "cannot be compared by == fast"},
+			{"next 290 table.speed > 1s", "cannot be compared by > 1s"},
+			{"next 290 table.busy != False", "cannot be compared by != False"},
+			{"next 290 table.players[0].name > 3", `is "ann", which cannot be compared`},
+			{"next 290 table.players[0] == 3", "cannot be compared by == 3"},
+			{"next 290 table.players[0].name == eve", "null"},
 			{"plot all table.players", "is not a number"},
 			{"plot 9-5 table.speed", "ends before it starts"},
 		} {
 			expect(t, s, c[0], c[1])
 		}
+	}
+}
+
+func TestConditionsTakeDurationsAndEitherQuotes(t *testing.T) {
+	s := recordAndOpen(t, 30, func(p *pipeline.Pipeline) error {
+		p.Add("clock", stage.New(func(s *stage.Setup) stage.Func {
+			var age time.Duration
+			var word string
+			s.State("age", &age)
+			s.State("word", &word)
+			return func(f *stage.Frame) error {
+				age, word = time.Duration(f.Number)*100*time.Millisecond, fmt.Sprint("frame ", f.Number)
+				return nil
+			}
+		}))
+		return nil
+	})
+	for _, condition := range []string{"age >= 1.5s", "age == 1500ms", "age > 14e8", `word == "frame 15"`, "word == 'frame 15'", "word == frame 15"} {
+		expect(t, s, "next 0 "+condition, `"frame":15,`)
 	}
 }
 

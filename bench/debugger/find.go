@@ -6,10 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/big"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -114,23 +111,21 @@ func (p Position) compare(q Position) int {
 
 type condition struct {
 	watch
-	operator, operand string // empty if any change will do
-	last              *Value // at the end of the frame before,
-	ran               bool   // if that has been run
+	comparison        // zero if any change will do
+	last       *Value // at the end of the frame before,
+	ran        bool   // if that has been run
 
 	topic, text string // for an event
 	topics      []string
 	topicsOf    []*core.Stage
 }
 
-var comparison = regexp.MustCompile(`^(==|!=|<=|>=|<|>|=)\s*(\S.*)$`)
-
 func (s *Session) parseCondition(ctx context.Context, from Position, text string) (c *condition, err error) {
 	if err := s.mustHave(from.Frame); err != nil {
 		return nil, err
 	}
 	c = new(condition)
-	if word, rest := cutWord(text); word == "event" && rest != "" && !comparison.MatchString(rest) {
+	if word, rest := cutWord(text); word == "event" && rest != "" && !comparisonForm.MatchString(rest) {
 		c.topic, c.text = cutWord(rest)
 		return c, nil
 	}
@@ -138,18 +133,8 @@ func (s *Session) parseCondition(ctx context.Context, from Position, text string
 	if c.path, rest, err = s.parsePath(ctx, from.Frame, text); err != nil || rest == "" {
 		return c, err
 	}
-	parts := comparison.FindStringSubmatch(rest)
-	if parts == nil {
-		return nil, fmt.Errorf(`debugger: %q is not a comparison, such as > 100 or == "text"`, rest)
-	}
-	c.operator, c.operand = parts[1], parts[2]
-	if unquoted, err := strconv.Unquote(c.operand); err == nil {
-		c.operand = unquoted
-	}
-	if _, err := strconv.ParseFloat(c.operand, 64); err != nil && strings.ContainsAny(c.operator, "<>") {
-		return nil, fmt.Errorf("debugger: %s needs a number, and %q is none", c.operator, c.operand)
-	}
-	return c, nil
+	c.comparison, err = parseComparison(rest)
+	return c, err
 }
 
 // parsePath also knows the states of groups that are loaded only for a part of the run.
@@ -184,28 +169,6 @@ func cutWord(text string) (word, rest string) {
 	return text, ""
 }
 
-func (c *condition) holds(v *Value) bool {
-	x, isNumber := v.Float()
-	operand, err := strconv.ParseFloat(c.operand, 64)
-	if v.kindOf() == float && err == nil && v.typ.Bits() == 32 { // so that it equals what is shown
-		operand = float64(float32(operand))
-	}
-	order := cmp.Compare(x, operand)
-	if whole, ok := new(big.Int).SetString(c.operand, 10); ok && (v.kindOf() == signed || v.kindOf() == unsigned) {
-		exact, _ := new(big.Int).SetString(v.scalar(), 10) // a float64 cannot tell large IDs apart
-		order = exact.Cmp(whole)
-	}
-	numeric := isNumber && err == nil && !math.IsNaN(x) && !math.IsNaN(operand)
-	equal := numeric && order == 0 || !numeric && v.kindOf() < list && v.label() == c.operand
-	switch c.operator {
-	case "==", "=":
-		return equal
-	case "!=":
-		return v != nil && !equal
-	}
-	return numeric && (order < 0 && c.operator[0] == '<' || order > 0 && c.operator[0] == '>' || order == 0 && len(c.operator) == 2)
-}
-
 func (c *condition) comesTrue(before, after *Value) bool {
 	return !same(before, after) && (c.operator == "" || c.holds(after) && !c.holds(before))
 }
@@ -225,6 +188,7 @@ func (c *condition) run(r *replay, frame uint64, jumped bool) (hits []*Hit, err 
 			hits = append(hits, &Hit{At: Position{frame, 1}, Stage: restored, Path: c.path.String(), Before: c.last, After: now})
 		}
 		c.last, c.ran = now, true
+		c.see(now)
 	}
 	_, err = r.run(func(s *core.Stage, handlers bool) {
 		if turns = append(turns, turnOf(s, handlers)); c.topic != "" {
@@ -236,6 +200,7 @@ func (c *condition) run(r *replay, frame uint64, jumped bool) (hits []*Hit, err 
 			hit.Path, hit.Before, hit.After = c.path.String(), c.last, after
 		}
 		c.last = after
+		c.see(after)
 	})
 	if err != nil || c.topic == "" {
 		return hits, err
@@ -272,7 +237,7 @@ func (c *condition) noteTopics(w *core.World) {
 	}
 }
 
-// answer tells a condition that was never met from one that names nothing.
+// answer tells a condition that was never met from one that names nothing, or could never be met.
 func (c *condition) answer(hit *Hit, err error) (*Hit, error) {
 	switch {
 	case err != nil:
@@ -281,6 +246,8 @@ func (c *condition) answer(hit *Hit, err error) (*Hit, error) {
 		return hit, nil
 	case c.topic != "" && !slices.Contains(c.topics, c.topic):
 		return nil, fmt.Errorf("debugger: nothing in the simulation emits on a topic %q%s", c.topic, suggest.Hint(c.topic, slices.Values(c.topics)))
+	case c.misfit != nil && !c.fitted:
+		return nil, fmt.Errorf("debugger: %s is %v, which cannot be compared by %s %s", c.path, c.misfit, c.operator, c.operand)
 	}
 	return nil, c.mistake()
 }

@@ -162,9 +162,14 @@ func (v *Value) scalar() string {
 	return v.text
 }
 
+func (v *Value) isNamedNumber() bool {
+	k := v.kindOf()
+	return (k == signed || k == unsigned) && v.typ.Implements(reflect.TypeFor[fmt.Stringer]())
+}
+
 // label is scalar, or what the String method of an integer's type makes of it.
 func (v *Value) label() string {
-	if k := v.kindOf(); k != signed && k != unsigned || !v.typ.Implements(reflect.TypeFor[fmt.Stringer]()) {
+	if !v.isNamedNumber() {
 		return v.scalar()
 	}
 	return fmt.Sprint(reflect.ValueOf(v.bits).Convert(v.typ).Interface())
