@@ -131,9 +131,8 @@ func (c *checker) targets(n ast.Node) (found []path) {
 	case *ast.IncDecStmt:
 		add(n.X, whole)
 	case *ast.CallExpr:
-		fn := c.callee(n)
-		if c.funcs[fn] != nil {
-			for i, param := range parameters(fn.Signature()) {
+		for _, decl := range c.bodiesOf(c.callee(n)) {
+			for i, param := range parameters(c.signature(decl)) {
 				for _, rest := range c.written[param] {
 					add(c.argument(n, i), c.passed(n, i, rest))
 				}
@@ -146,6 +145,17 @@ func (c *checker) targets(n ast.Node) (found []path) {
 		}
 	}
 	return found
+}
+
+// bodiesOf returns the declarations in this package that a call of fn may run.
+func (c *checker) bodiesOf(fn *types.Func) []ast.Node {
+	switch {
+	case fn == nil:
+		return nil
+	case c.funcs[fn] != nil:
+		return []ast.Node{c.funcs[fn]}
+	}
+	return c.implementations(fn)
 }
 
 // passed returns a callee's write through a parameter as its caller sees it. A
@@ -163,6 +173,9 @@ func (c *checker) passed(call *ast.CallExpr, i int, rest path) path {
 	return rest
 }
 
+// advancing are the methods that take one of the ready-made parts on to the next frame.
+var advancing = []string{"Step", "Advance", "Update"}
+
 // foreignWrites returns the parameters that a call to another package or to a built-in writes through.
 func (c *checker) foreignWrites(call *ast.CallExpr) []int {
 	fn, name := c.callee(call), c.called(call)
@@ -170,8 +183,12 @@ func (c *checker) foreignWrites(call *ast.CallExpr) []int {
 	case name == "delete", name == "clear", name == "copy", name == "maps.Copy", name == "maps.DeleteFunc", name == "slices.Reverse",
 		name == "slices.Sort", name == "slices.SortFunc", name == "slices.SortStableFunc", name == "container/heap.Push", name == "container/heap.Pop":
 		return []int{0}
-	case strings.HasPrefix(name, "(*sync/atomic.") && fn.Name() != "Load":
+	case strings.HasPrefix(name, "(*sync/atomic.") && fn.Name() != "Load",
+		strings.HasPrefix(name, "(*container/list.List).") && !slices.Contains([]string{"Len", "Front", "Back"}, fn.Name()),
+		fn != nil && isOurs(fn.Pkg(), "physics", "eventbus/timer", "stage/component", "stage/input", "stage/script") && slices.Contains(advancing, fn.Name()):
 		return []int{-1}
+	case name == "(*"+module+"/physics.World).Move":
+		return []int{1}
 	case strings.HasPrefix(name, "(*math/rand") && c.isOwnSource(c.argument(call, -1)):
 		return []int{-1}
 	}

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"container/list"
 	"math/rand/v2"
 
 	"game/vectors"
 
+	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -90,6 +92,25 @@ func liar(s *stage.Setup) stage.Func {
 		return nil
 	})
 	return nil
+}
+
+type actor interface{ act() }
+
+type walker struct{ steps int }
+
+func (w *walker) act() { w.steps++ }
+
+func byHand(s *stage.Setup) stage.Func {
+	s.Apply(stage.Stateless())
+	actors, queue, wheel := []actor{new(walker)}, list.New(), timer.NewWheel[int](1)
+	return func(f *stage.Frame) error {
+		for _, a := range actors {
+			a.act() // want `actors changes`
+		}
+		queue.PushBack(queue.Len()) // want `queue changes`
+		wheel.Advance(f.Time, nil)  // want `wheel changes`
+		return nil
+	}
 }
 
 // A stage that does not say that it can be saved needs only to offer its state.
