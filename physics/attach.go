@@ -218,4 +218,5 @@ func (d *dynamics) reshape(id int32) {
 	d.unfileAll(b)
 	d.weigh(id)
 	d.disturb(id)
+	d.braceLink(id)
 }

@@ -101,7 +101,7 @@ type body struct {
 	nextShape            int32   // the number that the next shape gets
 	parked               int32   // its last place among the solver's parked poses
 	eta                  float32 // seconds until it reaches its target; 0 without one, and negative once it has
-	brace                float32 // an inertia that it has instead of its own, under great tension; or 0
+	brace                float32 // an inertia that it has instead of its own, as a link of a chain; or 0
 	visit                int32   // its place in dynamics.island, if a search for rested islands has put it there
 }
 

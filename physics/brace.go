@@ -1,11 +1,17 @@
 package physics
 
+import "github.com/framerail/framerail/stage/geom"
+
 // Tension swings a link of a chain back into line. Under a great load it does so faster than a substep can follow, and
 // the swing grows until the chain flies apart. So such a link is braced: for as long as the load lasts, it has the
 // inertia that makes the swing slow enough (after Andrews, Teichmann and Kry, 2017). Its mass stays as it is.
 
 // slowSwing is the square of the most radians that the swing may cover in a substep. It is unstable from about 1.
 const slowSwing = 0.2
+
+// leastSpread is the least inertia of a link, as a share of what it would have with all its mass at its hinges; a rod has
+// a third. A bead between two far hinges has next to none, and its neighbours would whirl it faster than a substep can follow.
+const leastSpread = 0.1
 
 // reviewEvery is the steps between looks at whether a brace is still needed.
 const reviewEvery = 16
@@ -15,7 +21,7 @@ func (d *dynamics) brace() {
 	for i := range d.strips {
 		for _, id := range d.strips[i].strained {
 			b := d.body(id)
-			if need := d.braceFor(b); need > 2*max(b.brace, b.inertia) && b.inertia > 0 {
+			if need := d.braceFor(b); b.lacks(need) {
 				d.setBrace(id, need)
 			}
 		}
@@ -25,20 +31,53 @@ func (d *dynamics) brace() {
 	}
 	for id := range d.braced.All() {
 		if b := d.body(id); b.awake {
-			if need := d.braceFor(b); need < b.brace/4 {
+			if need := max(d.braceFor(b), d.leastInertia(b)); need < b.brace/4 {
 				d.setBrace(id, need)
 			}
 		}
 	}
 }
 
+func (b *body) lacks(inertia float32) bool { return inertia > 2*max(b.brace, b.inertia) && b.inertia > 0 }
+
+// spread returns leastSpread for a hinge at an anchor.
+func (b *body) spread(anchor geom.Vec) float32 {
+	return float32(leastSpread*b.mass) * anchor.Sub(b.center).LenSq()
+}
+
+// leastInertia goes by the second farthest hinge, so that the bob of a pendulum, or of a double one, keeps its period.
+func (d *dynamics) leastInertia(b *body) (second float32) {
+	var farthest float32
+	for e := b.joints.first; e != 0; e = d.jointEdge(e).next[e.side()] {
+		if def := &d.joint(e.owner()).def; def.Kind == RevoluteJoint {
+			spread := b.spread(def.anchor(e.side()))
+			farthest, second = max(farthest, spread), max(second, min(farthest, spread))
+		}
+	}
+	return min(second, maxNumber)
+}
+
+// braceLink follows a change of a body's joints or mass.
+func (d *dynamics) braceLink(id int32) {
+	if need := d.leastInertia(d.body(id)); d.body(id).lacks(need) {
+		d.setBrace(id, need)
+	}
+}
+
+func (def *JointDef) anchor(side int) geom.Vec {
+	if side == 0 {
+		return def.AnchorA
+	}
+	return def.AnchorB
+}
+
 // braceFor returns the inertia that the tension of all a body's joints calls for.
 func (d *dynamics) braceFor(b *body) (inertia float32) {
 	for e := b.joints.first; e != 0; e = d.jointEdge(e).next[e.side()] {
 		j := d.joint(e.owner())
-		anchor, impulse := j.def.AnchorB, d.linkImpulses(j, 0).Linear
+		anchor, impulse := j.def.anchor(e.side()), d.linkImpulses(j, 0).Linear
 		if e.side() == 0 {
-			anchor, impulse = j.def.AnchorA, impulse.Neg()
+			impulse = impulse.Neg()
 		}
 		inertia += impulse.Dot(b.pose.Rot.Apply(anchor.Sub(b.center)))
 	}

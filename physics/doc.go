@@ -25,6 +25,6 @@
 //	(solver)     turns forces, contacts and joints into motion
 //	move.go      moves the bodies; sweep.go stops fast ones at what they strike
 //	crossing.go  finds the sensors that fast ones went right through
-//	brace.go     steadies the links of chains under great tension
+//	brace.go     steadies the links of chains
 //	sleep.go     rests the islands that have stopped
 package physics

@@ -3,6 +3,7 @@ package physics_test
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/framerail/framerail/physics"
@@ -318,5 +319,38 @@ func TestAChainUnderAGreatLoadSettlesAndIsLightAgainWithoutIt(t *testing.T) {
 		before := r.state(links[10]).Spin
 		r.ok(r.ApplyAngularImpulse(links[10], r.mass(links[10]).Inertia))
 		r.near("the spin from a unit twist", r.state(links[10]).Spin-before, 1, 0.01)
+	}
+}
+
+func TestAChainWithABeadBetweenFarHingesGainsNoEnergy(t *testing.T) {
+	for seed := range uint64(12) {
+		r, random := newRig(t, physics.Config{}), rand.New(rand.NewPCG(seed, 0))
+		var links []physics.Body
+		for i := range 5 {
+			def := physics.BodyDef{Position: geom.V(2*float32(i), 0), Velocity: geom.V(0, 16*random.Float32()-8)}
+			links = append(links, r.add(def, physics.Box(1.8, 0.3).WithDensity(30).WithFilter(physics.Filter{Group: -1})))
+		}
+		shrink := func() { r.ok(r.SetShape(physics.Part{Body: links[2]}, physics.Circle(0.1).WithFilter(physics.Filter{Group: -1}))) }
+		if seed%2 == 0 {
+			shrink()
+		}
+		for i := range links[1:] {
+			r.join(physics.Revolute(links[i], links[i+1], geom.V(2*float32(i)+1, 0)))
+		}
+		if seed%2 == 1 {
+			shrink()
+		}
+		energy := func() (sum float32) {
+			for _, link := range links {
+				state, mass := r.state(link), r.mass(link)
+				sum += mass.Mass*state.Velocity.LenSq() + mass.Inertia*state.Spin*state.Spin
+			}
+			return sum
+		}
+		for first, step := energy(), 0; step < 600; step++ {
+			if r.run(1); energy() > 1.1*first {
+				t.Fatalf("seed %d: after %d steps the chain has %.1f times its first energy", seed, step, energy()/first)
+			}
+		}
 	}
 }

@@ -129,6 +129,7 @@ func (w *World) Configure(h Body, s Settings) error {
 		b.eta, w.aiming = eta, true
 	}
 	w.disturb(id)
+	w.braceLink(id)
 	return nil
 }
 
