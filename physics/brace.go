@@ -40,16 +40,16 @@ func (d *dynamics) brace() {
 
 func (b *body) lacks(inertia float32) bool { return inertia > 2*max(b.brace, b.inertia) && b.inertia > 0 }
 
-// spread returns leastSpread for a hinge at an anchor.
+// spread returns leastSpread for a joint at an anchor.
 func (b *body) spread(anchor geom.Vec) float32 {
 	return float32(leastSpread*b.mass) * anchor.Sub(b.center).LenSq()
 }
 
-// leastInertia goes by the second farthest hinge, so that the bob of a pendulum, or of a double one, keeps its period.
+// leastInertia goes by the second farthest joint, so that the bob of a pendulum, or of a double one, keeps its period.
 func (d *dynamics) leastInertia(b *body) (second float32) {
 	var farthest float32
 	for e := b.joints.first; e != 0; e = d.jointEdge(e).next[e.side()] {
-		if def := &d.joint(e.owner()).def; def.Kind == RevoluteJoint {
+		if def := &d.joint(e.owner()).def; def.links() {
 			spread := b.spread(def.anchor(e.side()))
 			farthest, second = max(farthest, spread), max(second, min(farthest, spread))
 		}
@@ -62,6 +62,11 @@ func (d *dynamics) braceLink(id int32) {
 	if need := d.leastInertia(d.body(id)); d.body(id).lacks(need) {
 		d.setBrace(id, need)
 	}
+}
+
+// links reports whether the joint makes its bodies links of a chain, which bear loads at its anchors.
+func (def *JointDef) links() bool {
+	return def.Kind == RevoluteJoint || def.Kind == WeldJoint || def.Kind == PrismaticJoint
 }
 
 func (def *JointDef) anchor(side int) geom.Vec {

@@ -190,7 +190,7 @@ func (w *World) AddJoint(def JointDef) (Joint, error) {
 	}
 	w.fileJoint(id)
 	for side, body := range j.bodies {
-		if b := w.body(body); def.Kind == RevoluteJoint && b.lacks(b.spread(def.anchor(side))) { // a hub's joints are not counted over and over
+		if b := w.body(body); def.links() && b.lacks(b.spread(def.anchor(side))) { // a hub's joints are not counted over and over
 			w.braceLink(body)
 		}
 	}

@@ -2,6 +2,7 @@ package physics_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -330,7 +331,9 @@ func TestAChainWithABeadBetweenFarHingesGainsNoEnergy(t *testing.T) {
 			def := physics.BodyDef{Position: geom.V(2*float32(i), 0), Velocity: geom.V(0, 16*random.Float32()-8)}
 			links = append(links, r.add(def, physics.Box(1.8, 0.3).WithDensity(30).WithFilter(physics.Filter{Group: -1})))
 		}
-		shrink := func() { r.ok(r.SetShape(physics.Part{Body: links[2]}, physics.Circle(0.1).WithFilter(physics.Filter{Group: -1}))) }
+		shrink := func() {
+			r.ok(r.SetShape(physics.Part{Body: links[2]}, physics.Circle(0.1).WithFilter(physics.Filter{Group: -1})))
+		}
 		if seed%2 == 0 {
 			shrink()
 		}
@@ -340,17 +343,73 @@ func TestAChainWithABeadBetweenFarHingesGainsNoEnergy(t *testing.T) {
 		if seed%2 == 1 {
 			shrink()
 		}
-		energy := func() (sum float32) {
-			for _, link := range links {
-				state, mass := r.state(link), r.mass(link)
-				sum += mass.Mass*state.Velocity.LenSq() + mass.Inertia*state.Spin*state.Spin
+		r.keepsItsEnergy(fmt.Sprint("seed ", seed), links, 0)
+	}
+}
+
+// Five bars of unlike masses hang from a wall, and are shaken.
+func TestAChainOfAnyJointsGainsNoEnergy(t *testing.T) {
+	limited := func(def physics.JointDef, lower, upper float32) physics.JointDef {
+		def.Limit = physics.Limit{Enabled: true, Lower: lower, Upper: upper}
+		return def
+	}
+	for name, joint := range map[string]func(a, b physics.Body, at geom.Vec) physics.JointDef{
+		"hinges": func(a, b physics.Body, at geom.Vec) physics.JointDef {
+			return limited(physics.Revolute(a, b, at), -0.5, 0.5)
+		},
+		"welds": physics.Weld,
+		"slides": func(a, b physics.Body, at geom.Vec) physics.JointDef {
+			return limited(physics.Prismatic(a, b, at, geom.V(1, 0)), -0.5, 0.5)
+		},
+		"ropes": func(a, b physics.Body, at geom.Vec) physics.JointDef {
+			return limited(physics.Distance(a, b, at.Sub(geom.V(1, 0)), at.Add(geom.V(0.5, 0))), 0, 1.5)
+		},
+	} {
+		for seed := range uint64(20) {
+			r, random := newRig(t, earth), rand.New(rand.NewPCG(seed, 1))
+			between := func(low, high float32) float32 { return low + (high-low)*random.Float32() }
+			links := []physics.Body{r.add(fixed(-2.2, 0))}
+			for i := range 5 {
+				def := physics.BodyDef{Position: geom.V(2.2*float32(i), 0), Velocity: geom.V(between(-8, 8), between(-8, 8))}
+				bar := physics.Box(between(1.2, 2), between(0.1, 0.5)).WithDensity([]float32{1, 1, 5, 30}[random.IntN(4)])
+				links = append(links, r.add(def, bar.WithFilter(physics.Filter{Group: -1})))
+				r.join(joint(links[i], links[i+1], def.Position.Sub(geom.V(1.1, 0))))
 			}
-			return sum
-		}
-		for first, step := energy(), 0; step < 600; step++ {
-			if r.run(1); energy() > 1.1*first {
-				t.Fatalf("seed %d: after %d steps the chain has %.1f times its first energy", seed, step, energy()/first)
-			}
+			r.keepsItsEnergy(fmt.Sprint(name, ", seed ", seed), links[1:], 10)
 		}
 	}
+}
+
+// keepsItsEnergy fails the test if in ten seconds the bodies gain enough to lift them by a metre.
+func (r *rig) keepsItsEnergy(what string, bodies []physics.Body, gravity float32) {
+	perKilogram := func() float32 {
+		var energy, total float32
+		for _, body := range bodies {
+			state, mass := r.state(body), r.mass(body)
+			energy += mass.Mass*(state.Velocity.LenSq()/2+gravity*state.Transform.Pos.Y) + mass.Inertia*state.Spin*state.Spin/2
+			total += mass.Mass
+		}
+		return energy / total
+	}
+	for first, step := perKilogram(), 0; step < 600; step++ {
+		if r.run(1); perKilogram() > first+10 {
+			r.t.Errorf("%s: after %d steps the bodies have gained %.0f J/kg", what, step, perKilogram()-first)
+			return
+		}
+	}
+}
+
+func TestABeamOfHingesRestsOnItsLimits(t *testing.T) {
+	r := newRig(t, earth)
+	last := r.add(fixed(0, 0))
+	for i := range 8 {
+		link := r.add(physics.BodyDef{Position: geom.V(float32(i)+0.5, 0)}, physics.Box(1, 0.25))
+		hinge := physics.Revolute(last, link, geom.V(float32(i), 0))
+		hinge.Limit = physics.Limit{Enabled: true, Upper: 0.5}
+		r.join(hinge)
+		last = link
+	}
+	r.run(3600)
+	r.near("the tip's speed", r.state(last).Velocity.Len(), 0, 0.05)
+	r.near("the tip's height", r.state(last).Transform.Pos.Y, 0, 0.7)
 }

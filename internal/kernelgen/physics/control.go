@@ -30,10 +30,9 @@ func (p *pass) controlImpulse() float {
 // returns the impulse that they add. All share a direction, so each needs only the speed that the last one left.
 func (p *pass) solveControl(soft bool, speed, mass, response, springScale float) float {
 	h, position, sum := p.tuning("h"), p.get("position"), p.F(0)
-	// A limit gives only if the joint has been made soft: a spring as stiff as a light body allows would yield to a heavy
-	// one. A rigid limit cannot ring, so it can also take back an error twice as fast.
-	rigid, rate := p.get("rigidOmega").Gt(p.tuning("jointOmega")), p.get("rigidRate")
-	s := stopping{p, soft, p.tuning("invH"), lanes.Select(rigid, rate.Add(rate), rate), lanes.Select(rigid, p.F(1), p.get("rigidScale")), p.F(-1e12)}
+	// A limit must give a little, as the rest of the joint does. In a chain one pass settles only a part of the load, and
+	// an impulse that never leaks then overshoots by more each time.
+	s := stopping{p, soft, p.tuning("invH"), p.get("rigidRate"), p.get("rigidScale"), p.F(-1e12)}
 	apply := func(field string, i int, total float, backward bool) {
 		change := total.Sub(p.at(field, i))
 		if p.setAt(field, i, total); backward {
@@ -95,10 +94,10 @@ func solveHinges(p *pass, soft bool) {
 		}
 		unpinned := p.angularResponse()
 		response := unpinned.Sub(coupling.dot(answer)).Max(unpinned.Mul(p.F(1e-5)))
-		// A spring's frequency is that of the bodies turning about their centres, wherever the pin is.
+		// A spring's frequency is that of the bodies turning about their centres, wherever the pin is. So is a
+		// weld's, or a chain of welds would give too little to be stable.
 		share := p.get("springScale").Mul(response)
 		share = share.Mul(p.inverse(share.Add(p.F(1).Sub(p.get("springScale")).Mul(unpinned))))
-		share = lanes.Select(p.get("locked").Gt(p.F(0)), p.get("springScale"), share)
 		speed := v.b.angular.Sub(v.a.angular).Add(coupling.dot(total.sub(p.vec("impulse"))))
 		twist := p.solveControl(soft, speed, p.inverse(response), response, share)
 		p.scatter(vel, p.pinned(p.twisted(v, arms{twist, twist}), "impulse", total.sub(answer.scale(twist))))

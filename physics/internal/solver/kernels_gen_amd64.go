@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/simd"
 
 // accelerate applies forces and damping to n floats of rows, then repeats the change that constraints made in the last substep.
 func accelerate(vel *Row, free *Row, accel *Row, drag *Row, n int, h float32) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		accelerateAVX2((*byte)(unsafe.Pointer(vel)), (*byte)(unsafe.Pointer(free)), (*byte)(unsafe.Pointer(accel)), (*byte)(unsafe.Pointer(drag)), n, h)
 	case simd.AVX512:
@@ -25,7 +25,7 @@ func accelerateAVX512(vel *byte, free *byte, accel *byte, drag *byte, n int, h f
 
 // advance moves n floats of rows for h seconds.
 func advance(moved *Row, vel *Row, n int, h float32) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		advanceAVX2((*byte)(unsafe.Pointer(moved)), (*byte)(unsafe.Pointer(vel)), n, h)
 	case simd.AVX512:
@@ -43,7 +43,7 @@ func advanceAVX512(moved *byte, vel *byte, n int, h float32)
 
 // prepareContacts places each manifold in the world and warm starts it.
 func prepareContacts(blocks []block[contact, contactWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		prepareContactsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -61,7 +61,7 @@ func prepareContactsAVX512(blocks *byte, n int, shared *byte)
 
 // pushContacts stops approach and pushes overlaps apart.
 func pushContacts(blocks []block[contact, contactWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushContactsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -79,7 +79,7 @@ func pushContactsAVX512(blocks *byte, n int, shared *byte)
 
 // pushWalls is pushContacts, but lets no overlap grow past a small depth.
 func pushWalls(blocks []block[contact, contactWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushWallsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -97,7 +97,7 @@ func pushWallsAVX512(blocks *byte, n int, shared *byte)
 
 // prepareRolling warm starts the resistance to rolling.
 func prepareRolling(blocks []block[contact, contactWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		prepareRollingAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -115,7 +115,7 @@ func prepareRollingAVX512(blocks *byte, n int, shared *byte)
 
 // resistRolling slows the turning of each body on the other.
 func resistRolling(blocks []block[contact, contactWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		resistRollingAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -133,7 +133,7 @@ func resistRollingAVX512(blocks *byte, n int, shared *byte)
 
 // relaxContacts measures the gaps, takes back the speed that pushing added, and applies friction.
 func relaxContacts(blocks []block[contact, contactWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxContactsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -151,7 +151,7 @@ func relaxContactsAVX512(blocks *byte, n int, shared *byte)
 
 // relaxWalls is relaxContacts for walls.
 func relaxWalls(blocks []block[contact, contactWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxWallsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -169,7 +169,7 @@ func relaxWallsAVX512(blocks *byte, n int, shared *byte)
 
 // bounceContacts applies restitution.
 func bounceContacts(blocks []block[contact, contactWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		bounceContactsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -187,7 +187,7 @@ func bounceContactsAVX512(blocks *byte, n int, shared *byte)
 
 // preparePins places each pin in the world and warm starts it.
 func preparePins(blocks []block[pin, pinWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		preparePinsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -205,7 +205,7 @@ func preparePinsAVX512(blocks *byte, n int, shared *byte)
 
 // pushPins corrects each pin like a damped spring.
 func pushPins(blocks []block[pin, pinWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushPinsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -223,7 +223,7 @@ func pushPinsAVX512(blocks *byte, n int, shared *byte)
 
 // relaxPins measures each pin and takes back the speed that pushing added.
 func relaxPins(blocks []block[pin, pinWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxPinsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -241,7 +241,7 @@ func relaxPinsAVX512(blocks *byte, n int, shared *byte)
 
 // prepareHinges places each hinge in the world and warm starts it.
 func prepareHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		prepareHingesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -259,7 +259,7 @@ func prepareHingesAVX512(blocks *byte, n int, shared *byte)
 
 // pushHinges corrects each hinge like a damped spring.
 func pushHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushHingesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -277,7 +277,7 @@ func pushHingesAVX512(blocks *byte, n int, shared *byte)
 
 // relaxHinges measures each hinge and takes back the speed that pushing added.
 func relaxHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxHingesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -295,7 +295,7 @@ func relaxHingesAVX512(blocks *byte, n int, shared *byte)
 
 // prepareTows places each tow in the world and warm starts it.
 func prepareTows(blocks []block[tow, towWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		prepareTowsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -313,7 +313,7 @@ func prepareTowsAVX512(blocks *byte, n int, shared *byte)
 
 // pushTows corrects each tow like a damped spring.
 func pushTows(blocks []block[tow, towWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushTowsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -331,7 +331,7 @@ func pushTowsAVX512(blocks *byte, n int, shared *byte)
 
 // relaxTows measures each tow and takes back the speed that pushing added.
 func relaxTows(blocks []block[tow, towWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxTowsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -349,7 +349,7 @@ func relaxTowsAVX512(blocks *byte, n int, shared *byte)
 
 // prepareAxes places each axis in the world and warm starts it.
 func prepareAxes(blocks []block[axis, axisWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		prepareAxesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -367,7 +367,7 @@ func prepareAxesAVX512(blocks *byte, n int, shared *byte)
 
 // pushAxes corrects each axis like a damped spring.
 func pushAxes(blocks []block[axis, axisWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushAxesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -385,7 +385,7 @@ func pushAxesAVX512(blocks *byte, n int, shared *byte)
 
 // relaxAxes measures each axis and takes back the speed that pushing added.
 func relaxAxes(blocks []block[axis, axisWork], n int, shared *shared) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxAxesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -403,7 +403,7 @@ func relaxAxesAVX512(blocks *byte, n int, shared *byte)
 
 // checkWatches sets a bit of due for each watch that has spent its budget, and restarts it.
 func checkWatches(due []uint16, blocks []watch, n int, poses []pose) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		checkWatchesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(due))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(unsafe.SliceData(poses))))
 	case simd.AVX512:
@@ -421,7 +421,7 @@ func checkWatchesAVX512(due *byte, blocks *byte, n int, poses *byte)
 
 // findHits sets a bit of hits for each contact that stopped an approach faster than speed.
 func findHits(hits []uint16, blocks []block[contact, contactWork], n int, speed float32) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		findHitsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
 	case simd.AVX512:
@@ -439,7 +439,7 @@ func findHitsAVX512(hits *byte, blocks *byte, n int, speed float32)
 
 // findStrainedPins sets a bit for each pin whose tension, times its lever, is more than rate times a body's inertia about it.
 func findStrainedPins(strained []uint16, blocks []block[pin, pinWork], n int, rate float32) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		findStrainedPinsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
 	case simd.AVX512:
@@ -457,7 +457,7 @@ func findStrainedPinsAVX512(strained *byte, blocks *byte, n int, rate float32)
 
 // findStrainedHinges sets a bit for each hinge whose tension, times its lever, is more than rate times a body's inertia about it.
 func findStrainedHinges(strained []uint16, blocks []block[hinge, hingeWork], n int, rate float32) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		findStrainedHingesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
 	case simd.AVX512:

@@ -9264,7 +9264,7 @@ l2:
 	RET
 
 // func pushHingesAVX2(blocks *byte, n int, shared *byte)
-TEXT ·pushHingesAVX2(SB), $352-24
+TEXT ·pushHingesAVX2(SB), $320-24
 	LEAQ 63(SP), R14
 	ANDQ $-64, R14
 	MOVQ blocks+0(FP), R12
@@ -9443,136 +9443,125 @@ l1:
 	VDIVPS       Y12, Y2, Y12
 	VPAND        Y12, Y6, Y6
 	VMULPS       Y6, Y14, Y6
-	VMOVUPS      1280(AX), Y12
-	VMOVUPS      constants<>+192(SB), Y14
-	VCMPPS       $+1, Y12, Y14, Y12
+	VSUBPS       Y4, Y7, Y12
+	VMOVUPS      768(AX), Y14
 	VMOVUPS      Y1, 64(R14)
-	VMOVUPS      3264(AX), Y1
-	VBLENDVPS    Y12, Y1, Y6, Y1
-	VSUBPS       Y4, Y7, Y6
-	VMOVUPS      768(AX), Y12
-	VMOVUPS      Y3, 96(R14)
-	VMOVUPS      832(AX), Y3
-	VSUBPS       Y12, Y5, Y12
-	VSUBPS       Y3, Y0, Y3
-	VMULPS       Y12, Y9, Y9
-	VMULPS       Y3, Y8, Y3
-	VADDPS       Y3, Y9, Y3
-	VADDPS       Y3, Y6, Y3
-	VCMPPS       $+1, Y13, Y15, Y6
-	VDIVPS       Y13, Y2, Y8
-	VPAND        Y8, Y6, Y6
-	VBROADCASTSS 40(R10), Y8
-	VMOVUPS      3136(AX), Y9
-	VMOVUPS      640(AX), Y12
-	VBROADCASTSS 64(R10), Y15
-	VCMPPS       $+1, Y12, Y15, Y12
+	VMOVUPS      832(AX), Y1
+	VSUBPS       Y14, Y5, Y14
+	VSUBPS       Y1, Y0, Y1
+	VMULPS       Y14, Y9, Y9
+	VMULPS       Y1, Y8, Y1
+	VADDPS       Y1, Y9, Y1
+	VADDPS       Y1, Y12, Y1
+	VCMPPS       $+1, Y13, Y15, Y8
+	VDIVPS       Y13, Y2, Y9
+	VPAND        Y9, Y8, Y8
+	VBROADCASTSS 40(R10), Y9
+	VMOVUPS      3136(AX), Y12
+	VBROADCASTSS 44(R10), Y14
 	VMOVUPS      2368(AX), Y15
+	VMOVUPS      Y3, 96(R14)
+	VMOVUPS      2432(AX), Y3
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 44(R10), Y0
+	VMOVUPS      896(AX), Y0
 	VMOVUPS      Y5, 160(R14)
-	VADDPS       Y15, Y15, Y5
-	VBLENDVPS    Y12, Y5, Y15, Y5
-	VMOVUPS      2432(AX), Y15
-	VBLENDVPS    Y12, Y2, Y15, Y12
-	VMOVUPS      896(AX), Y15
+	VMOVUPS      1472(AX), Y5
+	VSUBPS       Y5, Y12, Y5
 	VMOVUPS      Y10, 192(R14)
-	VMOVUPS      1472(AX), Y10
-	VSUBPS       Y10, Y9, Y10
+	VMOVUPS      3200(AX), Y10
+	VMULPS       Y10, Y5, Y5
+	VADDPS       Y5, Y1, Y5
+	VMULPS       Y5, Y8, Y5
+	VSUBPS       Y5, Y0, Y0
+	VMULPS       Y6, Y0, Y0
+	VMOVUPS      1536(AX), Y5
+	VMULPS       Y9, Y5, Y5
+	VPXOR        constants<>+128(SB), Y5, Y6
+	VMAXPS       Y6, Y0, Y0
+	VMINPS       Y5, Y0, Y0
+	VMOVUPS      896(AX), Y5
+	VSUBPS       Y5, Y0, Y5
+	VMOVUPS      Y0, 896(AX)
+	VADDPS       constants<>+192(SB), Y5, Y0
+	VMULPS       Y13, Y5, Y5
+	VADDPS       Y5, Y1, Y1
+	VMOVUPS      1152(AX), Y5
+	VSUBPS       Y5, Y12, Y5
+	VMOVUPS      1216(AX), Y6
+	VSUBPS       Y12, Y6, Y6
+	VMOVUPS      1600(AX), Y10
+	VMAXPS       constants<>+192(SB), Y5, Y12
+	VMULPS       Y14, Y12, Y12
+	VPXOR        constants<>+128(SB), Y12, Y12
 	VMOVUPS      Y11, 224(R14)
-	VMOVUPS      3200(AX), Y11
-	VMULPS       Y11, Y10, Y10
-	VADDPS       Y10, Y3, Y10
-	VMULPS       Y10, Y6, Y10
-	VSUBPS       Y10, Y15, Y10
-	VMULPS       Y1, Y10, Y1
-	VMOVUPS      1536(AX), Y10
-	VMULPS       Y8, Y10, Y10
-	VPXOR        constants<>+128(SB), Y10, Y11
-	VMAXPS       Y11, Y1, Y1
-	VMINPS       Y10, Y1, Y1
-	VMOVUPS      896(AX), Y10
+	VMAXPS       constants<>+192(SB), Y6, Y11
+	VMULPS       Y14, Y11, Y11
+	VMAXPS       Y12, Y10, Y10
+	VMINPS       Y11, Y10, Y10
+	VMOVUPS      960(AX), Y11
 	VSUBPS       Y10, Y1, Y10
-	VMOVUPS      Y1, 896(AX)
-	VADDPS       Y10, Y14, Y1
-	VMULPS       Y13, Y10, Y10
-	VADDPS       Y10, Y3, Y3
-	VMOVUPS      1152(AX), Y10
-	VSUBPS       Y10, Y9, Y10
-	VMOVUPS      1216(AX), Y11
-	VSUBPS       Y9, Y11, Y9
-	VMOVUPS      1600(AX), Y11
-	VMAXPS       Y14, Y10, Y15
-	VMULPS       Y0, Y15, Y15
-	VPXOR        constants<>+128(SB), Y15, Y15
-	VMOVUPS      Y7, 256(R14)
-	VMAXPS       Y14, Y9, Y7
-	VMULPS       Y0, Y7, Y7
-	VMAXPS       Y15, Y11, Y11
-	VMINPS       Y7, Y11, Y7
-	VMOVUPS      960(AX), Y11
-	VSUBPS       Y7, Y3, Y7
-	VMULPS       Y7, Y6, Y7
-	VSUBPS       Y7, Y11, Y7
+	VMULPS       Y10, Y8, Y10
+	VSUBPS       Y10, Y11, Y10
 	VMOVUPS      1664(AX), Y11
-	VMULPS       Y8, Y11, Y11
-	VPXOR        constants<>+128(SB), Y11, Y15
-	VMAXPS       Y15, Y7, Y7
-	VMINPS       Y11, Y7, Y7
+	VMULPS       Y9, Y11, Y11
+	VPXOR        constants<>+128(SB), Y11, Y12
+	VMAXPS       Y12, Y10, Y10
+	VMINPS       Y11, Y10, Y10
 	VMOVUPS      960(AX), Y11
-	VSUBPS       Y11, Y7, Y11
-	VMOVUPS      Y7, 960(AX)
-	VADDPS       Y11, Y1, Y1
-	VMULPS       Y13, Y11, Y7
-	VADDPS       Y7, Y3, Y3
-	VMOVUPS      1728(AX), Y7
-	VMULPS       Y8, Y7, Y7
-	VMINPS       Y7, Y10, Y8
-	VMINPS       Y7, Y9, Y7
+	VSUBPS       Y11, Y10, Y11
+	VMOVUPS      Y10, 960(AX)
+	VADDPS       Y11, Y0, Y0
+	VMULPS       Y13, Y11, Y10
+	VADDPS       Y10, Y1, Y1
+	VMOVUPS      1728(AX), Y10
+	VMULPS       Y9, Y10, Y9
+	VMINPS       Y9, Y5, Y5
+	VMINPS       Y9, Y6, Y6
 	VMOVUPS      1024(AX), Y9
-	VCMPPS       $+1, Y8, Y14, Y10
-	VBLENDVPS    Y10, Y0, Y5, Y11
-	VMULPS       Y11, Y8, Y8
-	VMAXPS       constants<>+1600(SB), Y8, Y8
-	VBLENDVPS    Y10, Y2, Y12, Y10
-	VMULPS       Y10, Y6, Y11
-	VMULPS       Y8, Y6, Y8
-	VSUBPS       Y8, Y9, Y8
-	VMULPS       Y10, Y8, Y8
-	VMULPS       Y3, Y11, Y9
-	VSUBPS       Y9, Y8, Y8
-	VMAXPS       Y14, Y8, Y8
+	VMOVUPS      constants<>+192(SB), Y10
+	VCMPPS       $+1, Y5, Y10, Y11
+	VBLENDVPS    Y11, Y14, Y15, Y12
+	VMULPS       Y12, Y5, Y5
+	VMAXPS       constants<>+1600(SB), Y5, Y5
+	VBLENDVPS    Y11, Y2, Y3, Y11
+	VMULPS       Y11, Y8, Y12
+	VMULPS       Y5, Y8, Y5
+	VSUBPS       Y5, Y9, Y5
+	VMULPS       Y11, Y5, Y5
+	VMULPS       Y1, Y12, Y9
+	VSUBPS       Y9, Y5, Y5
+	VMAXPS       Y10, Y5, Y5
 	VMOVUPS      1024(AX), Y9
-	VSUBPS       Y9, Y8, Y9
-	VMOVUPS      Y8, 1024(AX)
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y13, Y9, Y8
-	VADDPS       Y8, Y3, Y3
-	VMOVUPS      1088(AX), Y8
-	VCMPPS       $+1, Y7, Y14, Y9
-	VBLENDVPS    Y9, Y0, Y5, Y0
-	VMULPS       Y0, Y7, Y0
-	VMAXPS       constants<>+1600(SB), Y0, Y0
-	VBLENDVPS    Y9, Y2, Y12, Y2
-	VMULPS       Y2, Y6, Y5
-	VMULPS       Y0, Y6, Y0
-	VSUBPS       Y0, Y8, Y0
-	VMULPS       Y2, Y0, Y0
-	VPXOR        constants<>+128(SB), Y3, Y2
+	VSUBPS       Y9, Y5, Y9
+	VMOVUPS      Y5, 1024(AX)
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y13, Y9, Y5
+	VADDPS       Y5, Y1, Y1
+	VMOVUPS      1088(AX), Y5
+	VCMPPS       $+1, Y6, Y10, Y9
+	VBLENDVPS    Y9, Y14, Y15, Y11
+	VMULPS       Y11, Y6, Y6
+	VMAXPS       constants<>+1600(SB), Y6, Y6
+	VBLENDVPS    Y9, Y2, Y3, Y2
+	VMULPS       Y2, Y8, Y3
+	VMULPS       Y6, Y8, Y6
+	VSUBPS       Y6, Y5, Y5
 	VMULPS       Y2, Y5, Y2
-	VSUBPS       Y2, Y0, Y0
-	VMAXPS       Y14, Y0, Y0
+	VPXOR        constants<>+128(SB), Y1, Y1
+	VMULPS       Y1, Y3, Y1
+	VSUBPS       Y1, Y2, Y1
+	VMAXPS       Y10, Y1, Y1
 	VMOVUPS      1088(AX), Y2
-	VSUBPS       Y2, Y0, Y2
-	VMOVUPS      Y0, 1088(AX)
-	VPXOR        constants<>+128(SB), Y2, Y0
-	VADDPS       Y0, Y1, Y0
+	VSUBPS       Y2, Y1, Y2
+	VMOVUPS      Y1, 1088(AX)
+	VPXOR        constants<>+128(SB), Y2, Y1
+	VADDPS       Y1, Y0, Y0
 	VMOVUPS      256(AX), Y1
 	VMULPS       Y1, Y0, Y1
 	VSUBPS       Y1, Y4, Y1
 	VMOVUPS      320(AX), Y2
 	VMULPS       Y2, Y0, Y2
-	VADDPS       256(R14), Y2, Y2
+	VADDPS       Y2, Y7, Y2
 	VMULPS       224(R14), Y0, Y3
 	VMULPS       192(R14), Y0, Y0
 	VMOVUPS      160(R14), Y4
@@ -9615,8 +9604,8 @@ l1:
 	VADDPS       Y1, Y2, Y1
 	VUNPCKLPS    Y6, Y7, Y2
 	VUNPCKHPS    Y6, Y7, Y3
-	VUNPCKLPS    Y14, Y0, Y6
-	VUNPCKHPS    Y14, Y0, Y0
+	VUNPCKLPS    Y10, Y0, Y6
+	VUNPCKHPS    Y10, Y0, Y0
 	VSHUFPS      $+68, Y6, Y2, Y7
 	VSHUFPS      $+238, Y6, Y2, Y2
 	VSHUFPS      $+68, Y0, Y3, Y6
@@ -9639,8 +9628,8 @@ l1:
 	VEXTRACTF128 $+1, Y0, (R13)(BX*1)
 	VUNPCKLPS    Y5, Y4, Y0
 	VUNPCKHPS    Y5, Y4, Y2
-	VUNPCKLPS    Y14, Y1, Y3
-	VUNPCKHPS    Y14, Y1, Y1
+	VUNPCKLPS    Y10, Y1, Y3
+	VUNPCKHPS    Y10, Y1, Y1
 	VSHUFPS      $+68, Y3, Y0, Y4
 	VSHUFPS      $+238, Y3, Y0, Y0
 	VSHUFPS      $+68, Y1, Y2, Y3
@@ -9908,12 +9897,6 @@ l1:
 	VDIVPS        Z12, Z29, Z12
 	VPANDD        Z12, Z15, Z12
 	VMULPS        Z12, Z14, Z12
-	VMOVUPS       1280(AX), Z14
-	VCMPPS        $+1, Z14, Z31, K1
-	VPMOVM2D      K1, Z14
-	VMOVUPS       3264(AX), Z15
-	VPTESTMD      Z14, Z14, K1
-	VBLENDMPS     Z15, Z12, K1, Z12
 	VSUBPS        Z4, Z7, Z14
 	VMOVUPS       768(AX), Z15
 	VMOVUPS       832(AX), Z16
@@ -9929,18 +9912,9 @@ l1:
 	VPANDD        Z14, Z9, Z9
 	VBROADCASTSS  40(R10), Z14
 	VMOVUPS       3136(AX), Z15
-	VMOVUPS       640(AX), Z16
-	VBROADCASTSS  64(R10), Z17
-	VCMPPS        $+1, Z16, Z17, K1
-	VPMOVM2D      K1, Z16
+	VBROADCASTSS  44(R10), Z16
 	VMOVUPS       2368(AX), Z17
-	VBROADCASTSS  44(R10), Z18
-	VADDPS        Z17, Z17, Z19
-	VPTESTMD      Z16, Z16, K1
-	VBLENDMPS     Z19, Z17, K1, Z17
-	VMOVUPS       2432(AX), Z19
-	VPTESTMD      Z16, Z16, K1
-	VBLENDMPS     Z29, Z19, K1, Z16
+	VMOVUPS       2432(AX), Z18
 	VMOVUPS       896(AX), Z19
 	VMOVUPS       1472(AX), Z20
 	VSUBPS        Z20, Z15, Z20
@@ -9967,10 +9941,10 @@ l1:
 	VSUBPS        Z15, Z20, Z15
 	VMOVUPS       1600(AX), Z20
 	VMAXPS        Z31, Z19, Z21
-	VMULPS        Z18, Z21, Z21
+	VMULPS        Z16, Z21, Z21
 	VPXORD        Z30, Z21, Z21
 	VMAXPS        Z31, Z15, Z22
-	VMULPS        Z18, Z22, Z22
+	VMULPS        Z16, Z22, Z22
 	VMAXPS        Z21, Z20, Z20
 	VMINPS        Z22, Z20, Z20
 	VMOVUPS       960(AX), Z21
@@ -9996,11 +9970,11 @@ l1:
 	VCMPPS        $+1, Z19, Z31, K1
 	VPMOVM2D      K1, Z20
 	VPTESTMD      Z20, Z20, K1
-	VBLENDMPS     Z18, Z17, K1, Z21
+	VBLENDMPS     Z16, Z17, K1, Z21
 	VMULPS        Z21, Z19, Z19
 	VMAXPS        Z27, Z19, Z19
 	VPTESTMD      Z20, Z20, K1
-	VBLENDMPS     Z29, Z16, K1, Z20
+	VBLENDMPS     Z29, Z18, K1, Z20
 	VMULPS        Z20, Z9, Z21
 	VMULPS        Z19, Z9, Z19
 	VSUBPS        Z19, Z15, Z15
@@ -10018,11 +9992,11 @@ l1:
 	VCMPPS        $+1, Z14, Z31, K1
 	VPMOVM2D      K1, Z15
 	VPTESTMD      Z15, Z15, K1
-	VBLENDMPS     Z18, Z17, K1, Z17
-	VMULPS        Z17, Z14, Z14
+	VBLENDMPS     Z16, Z17, K1, Z16
+	VMULPS        Z16, Z14, Z14
 	VMAXPS        Z27, Z14, Z14
 	VPTESTMD      Z15, Z15, K1
-	VBLENDMPS     Z29, Z16, K1, Z15
+	VBLENDMPS     Z29, Z18, K1, Z15
 	VMULPS        Z15, Z9, Z16
 	VMULPS        Z14, Z9, Z9
 	VSUBPS        Z9, Z13, Z9
@@ -15449,15 +15423,9 @@ l1:
 	VMOVUPS      2816(AX), Y9
 	VBROADCASTSS 40(R10), Y10
 	VMOVUPS      2688(AX), Y11
-	VMOVUPS      640(AX), Y12
-	VBROADCASTSS 64(R10), Y13
-	VCMPPS       $+1, Y12, Y13, Y12
+	VBROADCASTSS 44(R10), Y12
 	VMOVUPS      2496(AX), Y13
-	VBROADCASTSS 44(R10), Y14
-	VADDPS       Y13, Y13, Y15
-	VBLENDVPS    Y12, Y15, Y13, Y13
-	VMOVUPS      2560(AX), Y15
-	VBLENDVPS    Y12, constants<>+0(SB), Y15, Y12
+	VMOVUPS      2560(AX), Y14
 	VMOVUPS      768(AX), Y15
 	VMOVUPS      Y7, (R14)
 	VMOVUPS      1344(AX), Y7
@@ -15486,11 +15454,11 @@ l1:
 	VSUBPS       Y11, Y9, Y9
 	VMOVUPS      1472(AX), Y11
 	VMAXPS       constants<>+192(SB), Y7, Y15
-	VMULPS       Y14, Y15, Y15
+	VMULPS       Y12, Y15, Y15
 	VPXOR        constants<>+128(SB), Y15, Y15
 	VMOVUPS      Y2, 64(R14)
 	VMAXPS       constants<>+192(SB), Y9, Y2
-	VMULPS       Y14, Y2, Y2
+	VMULPS       Y12, Y2, Y2
 	VMAXPS       Y15, Y11, Y11
 	VMINPS       Y2, Y11, Y2
 	VMOVUPS      832(AX), Y11
@@ -15515,10 +15483,10 @@ l1:
 	VMOVUPS      896(AX), Y9
 	VMOVUPS      constants<>+192(SB), Y10
 	VCMPPS       $+1, Y7, Y10, Y11
-	VBLENDVPS    Y11, Y14, Y13, Y15
+	VBLENDVPS    Y11, Y12, Y13, Y15
 	VMULPS       Y15, Y7, Y7
 	VMAXPS       constants<>+1600(SB), Y7, Y7
-	VBLENDVPS    Y11, constants<>+0(SB), Y12, Y11
+	VBLENDVPS    Y11, constants<>+0(SB), Y14, Y11
 	VMULPS       Y11, Y5, Y15
 	VMULPS       Y7, Y5, Y7
 	VSUBPS       Y7, Y9, Y7
@@ -15534,10 +15502,10 @@ l1:
 	VADDPS       Y7, Y0, Y0
 	VMOVUPS      960(AX), Y7
 	VCMPPS       $+1, Y4, Y10, Y8
-	VBLENDVPS    Y8, Y14, Y13, Y9
+	VBLENDVPS    Y8, Y12, Y13, Y9
 	VMULPS       Y9, Y4, Y4
 	VMAXPS       constants<>+1600(SB), Y4, Y4
-	VBLENDVPS    Y8, constants<>+0(SB), Y12, Y8
+	VBLENDVPS    Y8, constants<>+0(SB), Y14, Y8
 	VMULPS       Y8, Y5, Y9
 	VMULPS       Y4, Y5, Y4
 	VSUBPS       Y4, Y7, Y4
@@ -15638,9 +15606,9 @@ TEXT ·pushAxesAVX512(SB), $0-24
 	MOVQ    n+8(FP), R9
 	MOVQ    shared+16(FP), R10
 	VMOVUPS constants<>+192(SB), Z31
-	VMOVUPS constants<>+0(SB), Z29
-	VMOVUPS constants<>+1600(SB), Z28
+	VMOVUPS constants<>+1600(SB), Z29
 	VMOVUPS constants<>+128(SB), Z30
+	VMOVUPS constants<>+0(SB), Z28
 	MOVQ    (R10), R13
 	MOVQ    $+0, R11
 	CMPQ    R11, R9
@@ -15806,18 +15774,9 @@ l1:
 	VMOVUPS       2816(AX), Z9
 	VBROADCASTSS  40(R10), Z10
 	VMOVUPS       2688(AX), Z11
-	VMOVUPS       640(AX), Z12
-	VBROADCASTSS  64(R10), Z13
-	VCMPPS        $+1, Z12, Z13, K1
-	VPMOVM2D      K1, Z12
+	VBROADCASTSS  44(R10), Z12
 	VMOVUPS       2496(AX), Z13
-	VBROADCASTSS  44(R10), Z14
-	VADDPS        Z13, Z13, Z15
-	VPTESTMD      Z12, Z12, K1
-	VBLENDMPS     Z15, Z13, K1, Z13
-	VMOVUPS       2560(AX), Z15
-	VPTESTMD      Z12, Z12, K1
-	VBLENDMPS     Z29, Z15, K1, Z12
+	VMOVUPS       2560(AX), Z14
 	VMOVUPS       768(AX), Z15
 	VMOVUPS       1344(AX), Z16
 	VSUBPS        Z16, Z11, Z16
@@ -15844,10 +15803,10 @@ l1:
 	VSUBPS        Z11, Z16, Z11
 	VMOVUPS       1472(AX), Z16
 	VMAXPS        Z31, Z15, Z17
-	VMULPS        Z14, Z17, Z17
+	VMULPS        Z12, Z17, Z17
 	VPXORD        Z30, Z17, Z17
 	VMAXPS        Z31, Z11, Z18
-	VMULPS        Z14, Z18, Z18
+	VMULPS        Z12, Z18, Z18
 	VMAXPS        Z17, Z16, Z16
 	VMINPS        Z18, Z16, Z16
 	VMOVUPS       832(AX), Z17
@@ -15873,11 +15832,11 @@ l1:
 	VCMPPS        $+1, Z15, Z31, K1
 	VPMOVM2D      K1, Z16
 	VPTESTMD      Z16, Z16, K1
-	VBLENDMPS     Z14, Z13, K1, Z17
+	VBLENDMPS     Z12, Z13, K1, Z17
 	VMULPS        Z17, Z15, Z15
-	VMAXPS        Z28, Z15, Z15
+	VMAXPS        Z29, Z15, Z15
 	VPTESTMD      Z16, Z16, K1
-	VBLENDMPS     Z29, Z12, K1, Z16
+	VBLENDMPS     Z28, Z14, K1, Z16
 	VMULPS        Z16, Z5, Z17
 	VMULPS        Z15, Z5, Z15
 	VSUBPS        Z15, Z11, Z11
@@ -15895,11 +15854,11 @@ l1:
 	VCMPPS        $+1, Z10, Z31, K1
 	VPMOVM2D      K1, Z11
 	VPTESTMD      Z11, Z11, K1
-	VBLENDMPS     Z14, Z13, K1, Z13
-	VMULPS        Z13, Z10, Z10
-	VMAXPS        Z28, Z10, Z10
+	VBLENDMPS     Z12, Z13, K1, Z12
+	VMULPS        Z12, Z10, Z10
+	VMAXPS        Z29, Z10, Z10
 	VPTESTMD      Z11, Z11, K1
-	VBLENDMPS     Z29, Z12, K1, Z11
+	VBLENDMPS     Z28, Z14, K1, Z11
 	VMULPS        Z11, Z5, Z12
 	VMULPS        Z10, Z5, Z5
 	VSUBPS        Z5, Z8, Z5

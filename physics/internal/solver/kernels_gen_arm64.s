@@ -3390,16 +3390,16 @@ l2:
 // func pushHingesNEON(blocks *byte, n int, shared *byte)
 TEXT ·pushHingesNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
-	MOVD  blocks+0(FP), R22
+	MOVD  blocks+0(FP), R23
 	MOVD  n+8(FP), R21
-	MOVD  shared+16(FP), R23
+	MOVD  shared+16(FP), R22
 	FMOVQ 32(R26), F30
 	FMOVQ 384(R26), F26
 	FMOVQ 0(R26), F29
 	FMOVQ 16(R26), F27
 	FMOVQ 48(R26), F31
 	FMOVQ 400(R26), F28
-	MOVD  0(R23), R25
+	MOVD  0(R22), R25
 	MOVD  $0, R24
 	CMP   R21, R24
 	BGE   l2
@@ -3407,7 +3407,7 @@ TEXT ·pushHingesNEON(SB), $0-24
 l1:
 	MOVD  $208, R0
 	MUL   R0, R24, R0
-	ADD   R0, R22, R0
+	ADD   R0, R23, R0
 	PRFM  9984(R0), PLDL1KEEP
 	PRFM  10048(R0), PLDL1KEEP
 	PRFM  10112(R0), PLDL1KEEP
@@ -3424,7 +3424,7 @@ l1:
 	LSR   $4, R24, R0
 	MOVD  $3328, R1
 	MUL   R1, R0, R0
-	ADD   R22, R0
+	ADD   R23, R0
 	AND   $15, R24, R1
 	ADD   R1<<2, R0, R0
 	MOVW  0(R0), R1
@@ -3541,11 +3541,7 @@ l1:
 	WORD  $0x6e2cffac // fdiv v12.4s, v29.4s, v12.4s
 	WORD  $0x4e2c1dcc // and v12.16b, v14.16b, v12.16b
 	WORD  $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
-	FMOVQ 1280(R0), F13
-	WORD  $0x6ebfe5ad // fcmgt v13.4s, v13.4s, v31.4s
-	FMOVQ 3264(R0), F14
-	WORD  $0x6e6c1dcd // bsl v13.16b, v14.16b, v12.16b
-	WORD  $0x4ea2d46c // fsub v12.4s, v3.4s, v2.4s
+	WORD  $0x4ea2d46d // fsub v13.4s, v3.4s, v2.4s
 	FMOVQ 768(R0), F14
 	FMOVQ 832(R0), F16
 	WORD  $0x4eaed42e // fsub v14.4s, v1.4s, v14.4s
@@ -3553,119 +3549,111 @@ l1:
 	WORD  $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
 	WORD  $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
 	WORD  $0x4e25d505 // fadd v5.4s, v8.4s, v5.4s
-	WORD  $0x4e25d585 // fadd v5.4s, v12.4s, v5.4s
+	WORD  $0x4e25d5a5 // fadd v5.4s, v13.4s, v5.4s
 	WORD  $0x6ebbe5e8 // fcmgt v8.4s, v15.4s, v27.4s
-	WORD  $0x6e2fffac // fdiv v12.4s, v29.4s, v15.4s
-	WORD  $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
-	MOVD  $40(R23), R1
-	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
+	WORD  $0x6e2fffad // fdiv v13.4s, v29.4s, v15.4s
+	WORD  $0x4e2d1d08 // and v8.16b, v8.16b, v13.16b
+	MOVD  $40(R22), R1
+	WORD  $0x4d40c82d // ld1r {v13.4s}, [x1]
 	FMOVQ 3136(R0), F14
-	FMOVQ 640(R0), F16
-	MOVD  $64(R23), R1
-	WORD  $0x4d40c831 // ld1r {v17.4s}, [x1]
-	WORD  $0x6eb1e610 // fcmgt v16.4s, v16.4s, v17.4s
+	MOVD  $44(R22), R1
+	WORD  $0x4d40c830 // ld1r {v16.4s}, [x1]
 	FMOVQ 2368(R0), F17
-	MOVD  $44(R23), R1
-	WORD  $0x4d40c832 // ld1r {v18.4s}, [x1]
-	WORD  $0x4e31d633 // fadd v19.4s, v17.4s, v17.4s
-	WORD  $0x4eb01e14 // orr v20.16b, v16.16b, v16.16b
-	WORD  $0x6e711e74 // bsl v20.16b, v19.16b, v17.16b
-	FMOVQ 2432(R0), F17
-	WORD  $0x6e711fb0 // bsl v16.16b, v29.16b, v17.16b
-	FMOVQ 896(R0), F17
-	FMOVQ 1472(R0), F19
-	WORD  $0x4eb3d5d3 // fsub v19.4s, v14.4s, v19.4s
+	FMOVQ 2432(R0), F18
+	FMOVQ 896(R0), F19
+	FMOVQ 1472(R0), F20
+	WORD  $0x4eb4d5d4 // fsub v20.4s, v14.4s, v20.4s
 	FMOVQ 3200(R0), F21
-	WORD  $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
-	WORD  $0x4e33d4b3 // fadd v19.4s, v5.4s, v19.4s
-	WORD  $0x6e33dd13 // fmul v19.4s, v8.4s, v19.4s
-	WORD  $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
-	WORD  $0x6e2dde2d // fmul v13.4s, v17.4s, v13.4s
-	FMOVQ 1536(R0), F17
-	WORD  $0x6e2cde31 // fmul v17.4s, v17.4s, v12.4s
-	WORD  $0x6e3e1e33 // eor v19.16b, v17.16b, v30.16b
-	WORD  $0x6eb3e5b5 // fcmgt v21.4s, v13.4s, v19.4s
-	WORD  $0x6e731db5 // bsl v21.16b, v13.16b, v19.16b
-	WORD  $0x6eb5e62d // fcmgt v13.4s, v17.4s, v21.4s
-	WORD  $0x6e711ead // bsl v13.16b, v21.16b, v17.16b
-	FMOVQ 896(R0), F17
-	WORD  $0x4eb1d5b1 // fsub v17.4s, v13.4s, v17.4s
-	FMOVQ F13, 896(R0)
-	WORD  $0x4e31d7ed // fadd v13.4s, v31.4s, v17.4s
-	WORD  $0x6e2fde31 // fmul v17.4s, v17.4s, v15.4s
-	WORD  $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FMOVQ 1152(R0), F17
-	WORD  $0x4eb1d5d1 // fsub v17.4s, v14.4s, v17.4s
-	FMOVQ 1216(R0), F19
-	WORD  $0x4eaed66e // fsub v14.4s, v19.4s, v14.4s
-	FMOVQ 1600(R0), F19
-	WORD  $0x6ebfe635 // fcmgt v21.4s, v17.4s, v31.4s
-	WORD  $0x6e7f1e35 // bsl v21.16b, v17.16b, v31.16b
-	WORD  $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD  $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD  $0x4e34d4b4 // fadd v20.4s, v5.4s, v20.4s
+	WORD  $0x6e34dd14 // fmul v20.4s, v8.4s, v20.4s
+	WORD  $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD  $0x6e2cde6c // fmul v12.4s, v19.4s, v12.4s
+	FMOVQ 1536(R0), F19
+	WORD  $0x6e2dde73 // fmul v19.4s, v19.4s, v13.4s
+	WORD  $0x6e3e1e74 // eor v20.16b, v19.16b, v30.16b
+	WORD  $0x6eb4e595 // fcmgt v21.4s, v12.4s, v20.4s
+	WORD  $0x6e741d95 // bsl v21.16b, v12.16b, v20.16b
+	WORD  $0x6eb5e66c // fcmgt v12.4s, v19.4s, v21.4s
+	WORD  $0x6e731eac // bsl v12.16b, v21.16b, v19.16b
+	FMOVQ 896(R0), F19
+	WORD  $0x4eb3d593 // fsub v19.4s, v12.4s, v19.4s
+	FMOVQ F12, 896(R0)
+	WORD  $0x4e33d7ec // fadd v12.4s, v31.4s, v19.4s
+	WORD  $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
+	WORD  $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	FMOVQ 1152(R0), F19
+	WORD  $0x4eb3d5d3 // fsub v19.4s, v14.4s, v19.4s
+	FMOVQ 1216(R0), F20
+	WORD  $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ 1600(R0), F20
+	WORD  $0x6ebfe675 // fcmgt v21.4s, v19.4s, v31.4s
+	WORD  $0x6e7f1e75 // bsl v21.16b, v19.16b, v31.16b
+	WORD  $0x6e30deb5 // fmul v21.4s, v21.4s, v16.4s
 	WORD  $0x6e3e1eb5 // eor v21.16b, v21.16b, v30.16b
 	WORD  $0x6ebfe5d6 // fcmgt v22.4s, v14.4s, v31.4s
 	WORD  $0x6e7f1dd6 // bsl v22.16b, v14.16b, v31.16b
-	WORD  $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
-	WORD  $0x6eb5e677 // fcmgt v23.4s, v19.4s, v21.4s
-	WORD  $0x6e751e77 // bsl v23.16b, v19.16b, v21.16b
-	WORD  $0x6eb7e6d3 // fcmgt v19.4s, v22.4s, v23.4s
-	WORD  $0x6e761ef3 // bsl v19.16b, v23.16b, v22.16b
+	WORD  $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD  $0x6eb5e697 // fcmgt v23.4s, v20.4s, v21.4s
+	WORD  $0x6e751e97 // bsl v23.16b, v20.16b, v21.16b
+	WORD  $0x6eb7e6d4 // fcmgt v20.4s, v22.4s, v23.4s
+	WORD  $0x6e761ef4 // bsl v20.16b, v23.16b, v22.16b
 	FMOVQ 960(R0), F21
-	WORD  $0x4eb3d4b3 // fsub v19.4s, v5.4s, v19.4s
-	WORD  $0x6e33dd13 // fmul v19.4s, v8.4s, v19.4s
-	WORD  $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
+	WORD  $0x4eb4d4b4 // fsub v20.4s, v5.4s, v20.4s
+	WORD  $0x6e34dd14 // fmul v20.4s, v8.4s, v20.4s
+	WORD  $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
 	FMOVQ 1664(R0), F21
-	WORD  $0x6e2cdeb5 // fmul v21.4s, v21.4s, v12.4s
+	WORD  $0x6e2ddeb5 // fmul v21.4s, v21.4s, v13.4s
 	WORD  $0x6e3e1eb6 // eor v22.16b, v21.16b, v30.16b
-	WORD  $0x6eb6e677 // fcmgt v23.4s, v19.4s, v22.4s
-	WORD  $0x6e761e77 // bsl v23.16b, v19.16b, v22.16b
-	WORD  $0x6eb7e6b3 // fcmgt v19.4s, v21.4s, v23.4s
-	WORD  $0x6e751ef3 // bsl v19.16b, v23.16b, v21.16b
+	WORD  $0x6eb6e697 // fcmgt v23.4s, v20.4s, v22.4s
+	WORD  $0x6e761e97 // bsl v23.16b, v20.16b, v22.16b
+	WORD  $0x6eb7e6b4 // fcmgt v20.4s, v21.4s, v23.4s
+	WORD  $0x6e751ef4 // bsl v20.16b, v23.16b, v21.16b
 	FMOVQ 960(R0), F21
-	WORD  $0x4eb5d675 // fsub v21.4s, v19.4s, v21.4s
-	FMOVQ F19, 960(R0)
-	WORD  $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD  $0x6e2fdeb3 // fmul v19.4s, v21.4s, v15.4s
-	WORD  $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
-	FMOVQ 1728(R0), F19
-	WORD  $0x6e2cde6c // fmul v12.4s, v19.4s, v12.4s
-	WORD  $0x6eb1e593 // fcmgt v19.4s, v12.4s, v17.4s
-	WORD  $0x6e6c1e33 // bsl v19.16b, v17.16b, v12.16b
-	WORD  $0x6eaee591 // fcmgt v17.4s, v12.4s, v14.4s
-	WORD  $0x6e6c1dd1 // bsl v17.16b, v14.16b, v12.16b
-	FMOVQ 1024(R0), F12
-	WORD  $0x6ebfe66e // fcmgt v14.4s, v19.4s, v31.4s
+	WORD  $0x4eb5d695 // fsub v21.4s, v20.4s, v21.4s
+	FMOVQ F20, 960(R0)
+	WORD  $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	WORD  $0x6e2fdeb4 // fmul v20.4s, v21.4s, v15.4s
+	WORD  $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ 1728(R0), F20
+	WORD  $0x6e2dde8d // fmul v13.4s, v20.4s, v13.4s
+	WORD  $0x6eb3e5b4 // fcmgt v20.4s, v13.4s, v19.4s
+	WORD  $0x6e6d1e74 // bsl v20.16b, v19.16b, v13.16b
+	WORD  $0x6eaee5b3 // fcmgt v19.4s, v13.4s, v14.4s
+	WORD  $0x6e6d1dd3 // bsl v19.16b, v14.16b, v13.16b
+	FMOVQ 1024(R0), F13
+	WORD  $0x6ebfe68e // fcmgt v14.4s, v20.4s, v31.4s
 	WORD  $0x4eae1dd5 // orr v21.16b, v14.16b, v14.16b
-	WORD  $0x6e741e55 // bsl v21.16b, v18.16b, v20.16b
-	WORD  $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
-	WORD  $0x6ebce675 // fcmgt v21.4s, v19.4s, v28.4s
-	WORD  $0x6e7c1e75 // bsl v21.16b, v19.16b, v28.16b
-	WORD  $0x6e701fae // bsl v14.16b, v29.16b, v16.16b
-	WORD  $0x6e2edd13 // fmul v19.4s, v8.4s, v14.4s
+	WORD  $0x6e711e15 // bsl v21.16b, v16.16b, v17.16b
+	WORD  $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD  $0x6ebce695 // fcmgt v21.4s, v20.4s, v28.4s
+	WORD  $0x6e7c1e95 // bsl v21.16b, v20.16b, v28.16b
+	WORD  $0x6e721fae // bsl v14.16b, v29.16b, v18.16b
+	WORD  $0x6e2edd14 // fmul v20.4s, v8.4s, v14.4s
 	WORD  $0x6e35dd15 // fmul v21.4s, v8.4s, v21.4s
-	WORD  $0x4eb5d58c // fsub v12.4s, v12.4s, v21.4s
-	WORD  $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
-	WORD  $0x6e25de6e // fmul v14.4s, v19.4s, v5.4s
-	WORD  $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
-	WORD  $0x6ebfe58e // fcmgt v14.4s, v12.4s, v31.4s
-	WORD  $0x6e7f1d8e // bsl v14.16b, v12.16b, v31.16b
-	FMOVQ 1024(R0), F12
-	WORD  $0x4eacd5cc // fsub v12.4s, v14.4s, v12.4s
+	WORD  $0x4eb5d5ad // fsub v13.4s, v13.4s, v21.4s
+	WORD  $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	WORD  $0x6e25de8e // fmul v14.4s, v20.4s, v5.4s
+	WORD  $0x4eaed5ad // fsub v13.4s, v13.4s, v14.4s
+	WORD  $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1dae // bsl v14.16b, v13.16b, v31.16b
+	FMOVQ 1024(R0), F13
+	WORD  $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
 	FMOVQ F14, 1024(R0)
-	WORD  $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
-	WORD  $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
-	WORD  $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	FMOVQ 1088(R0), F12
-	WORD  $0x6ebfe62e // fcmgt v14.4s, v17.4s, v31.4s
+	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	WORD  $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	WORD  $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FMOVQ 1088(R0), F13
+	WORD  $0x6ebfe66e // fcmgt v14.4s, v19.4s, v31.4s
 	WORD  $0x4eae1dcf // orr v15.16b, v14.16b, v14.16b
-	WORD  $0x6e741e4f // bsl v15.16b, v18.16b, v20.16b
-	WORD  $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
-	WORD  $0x6ebce5f1 // fcmgt v17.4s, v15.4s, v28.4s
-	WORD  $0x6e7c1df1 // bsl v17.16b, v15.16b, v28.16b
-	WORD  $0x6e701fae // bsl v14.16b, v29.16b, v16.16b
+	WORD  $0x6e711e0f // bsl v15.16b, v16.16b, v17.16b
+	WORD  $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
+	WORD  $0x6ebce5f0 // fcmgt v16.4s, v15.4s, v28.4s
+	WORD  $0x6e7c1df0 // bsl v16.16b, v15.16b, v28.16b
+	WORD  $0x6e721fae // bsl v14.16b, v29.16b, v18.16b
 	WORD  $0x6e2edd0f // fmul v15.4s, v8.4s, v14.4s
-	WORD  $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
-	WORD  $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
+	WORD  $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD  $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
 	WORD  $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
 	WORD  $0x6e3e1ca5 // eor v5.16b, v5.16b, v30.16b
 	WORD  $0x6e25dde5 // fmul v5.4s, v15.4s, v5.4s
@@ -3676,7 +3664,7 @@ l1:
 	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
 	FMOVQ F8, 1088(R0)
 	WORD  $0x6e3e1ca5 // eor v5.16b, v5.16b, v30.16b
-	WORD  $0x4e25d5a5 // fadd v5.4s, v13.4s, v5.4s
+	WORD  $0x4e25d585 // fadd v5.4s, v12.4s, v5.4s
 	FMOVQ 256(R0), F8
 	WORD  $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
 	WORD  $0x4ea8d442 // fsub v2.4s, v2.4s, v8.4s
@@ -5689,14 +5677,14 @@ l2:
 // func pushAxesNEON(blocks *byte, n int, shared *byte)
 TEXT ·pushAxesNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
-	MOVD  blocks+0(FP), R22
+	MOVD  blocks+0(FP), R23
 	MOVD  n+8(FP), R21
-	MOVD  shared+16(FP), R23
+	MOVD  shared+16(FP), R22
 	FMOVQ 48(R26), F31
-	FMOVQ 0(R26), F28
 	FMOVQ 400(R26), F29
 	FMOVQ 32(R26), F30
-	MOVD  0(R23), R25
+	FMOVQ 0(R26), F28
+	MOVD  0(R22), R25
 	MOVD  $0, R24
 	CMP   R21, R24
 	BGE   l2
@@ -5704,7 +5692,7 @@ TEXT ·pushAxesNEON(SB), $0-24
 l1:
 	MOVD  $212, R0
 	MUL   R0, R24, R0
-	ADD   R0, R22, R0
+	ADD   R0, R23, R0
 	PRFM  10176(R0), PLDL1KEEP
 	PRFM  10240(R0), PLDL1KEEP
 	PRFM  10304(R0), PLDL1KEEP
@@ -5722,7 +5710,7 @@ l1:
 	LSR   $4, R24, R0
 	MOVD  $3392, R1
 	MUL   R1, R0, R0
-	ADD   R22, R0
+	ADD   R23, R0
 	AND   $15, R24, R1
 	ADD   R1<<2, R0, R0
 	MOVW  0(R0), R1
@@ -5773,95 +5761,87 @@ l1:
 	FMOVQ 3328(R0), F1
 	FMOVQ 3264(R0), F5
 	FMOVQ 2816(R0), F8
-	MOVD  $40(R23), R1
+	MOVD  $40(R22), R1
 	WORD  $0x4d40c82a // ld1r {v10.4s}, [x1]
 	FMOVQ 2688(R0), F11
-	FMOVQ 640(R0), F12
-	MOVD  $64(R23), R1
-	WORD  $0x4d40c82d // ld1r {v13.4s}, [x1]
-	WORD  $0x6eade58c // fcmgt v12.4s, v12.4s, v13.4s
+	MOVD  $44(R22), R1
+	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
 	FMOVQ 2496(R0), F13
-	MOVD  $44(R23), R1
-	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
-	WORD  $0x4e2dd5af // fadd v15.4s, v13.4s, v13.4s
-	WORD  $0x4eac1d90 // orr v16.16b, v12.16b, v12.16b
-	WORD  $0x6e6d1df0 // bsl v16.16b, v15.16b, v13.16b
-	FMOVQ 2560(R0), F13
-	WORD  $0x6e6d1f8c // bsl v12.16b, v28.16b, v13.16b
-	FMOVQ 768(R0), F13
-	FMOVQ 1344(R0), F15
-	WORD  $0x4eafd56f // fsub v15.4s, v11.4s, v15.4s
+	FMOVQ 2560(R0), F14
+	FMOVQ 768(R0), F15
+	FMOVQ 1344(R0), F16
+	WORD  $0x4eb0d570 // fsub v16.4s, v11.4s, v16.4s
 	FMOVQ 2752(R0), F17
-	WORD  $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
-	WORD  $0x4e2fd40f // fadd v15.4s, v0.4s, v15.4s
-	WORD  $0x6e2fdc2f // fmul v15.4s, v1.4s, v15.4s
-	WORD  $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
-	WORD  $0x6e28dda8 // fmul v8.4s, v13.4s, v8.4s
-	FMOVQ 1408(R0), F13
-	WORD  $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
-	WORD  $0x6e3e1daf // eor v15.16b, v13.16b, v30.16b
-	WORD  $0x6eafe511 // fcmgt v17.4s, v8.4s, v15.4s
-	WORD  $0x6e6f1d11 // bsl v17.16b, v8.16b, v15.16b
-	WORD  $0x6eb1e5a8 // fcmgt v8.4s, v13.4s, v17.4s
-	WORD  $0x6e6d1e28 // bsl v8.16b, v17.16b, v13.16b
-	FMOVQ 768(R0), F13
-	WORD  $0x4eadd50d // fsub v13.4s, v8.4s, v13.4s
+	WORD  $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD  $0x4e30d410 // fadd v16.4s, v0.4s, v16.4s
+	WORD  $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
+	WORD  $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
+	WORD  $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
+	FMOVQ 1408(R0), F15
+	WORD  $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
+	WORD  $0x6e3e1df0 // eor v16.16b, v15.16b, v30.16b
+	WORD  $0x6eb0e511 // fcmgt v17.4s, v8.4s, v16.4s
+	WORD  $0x6e701d11 // bsl v17.16b, v8.16b, v16.16b
+	WORD  $0x6eb1e5e8 // fcmgt v8.4s, v15.4s, v17.4s
+	WORD  $0x6e6f1e28 // bsl v8.16b, v17.16b, v15.16b
+	FMOVQ 768(R0), F15
+	WORD  $0x4eafd50f // fsub v15.4s, v8.4s, v15.4s
 	FMOVQ F8, 768(R0)
-	WORD  $0x4e2dd7e8 // fadd v8.4s, v31.4s, v13.4s
-	WORD  $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD  $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
-	FMOVQ 1024(R0), F13
-	WORD  $0x4eadd56d // fsub v13.4s, v11.4s, v13.4s
-	FMOVQ 1088(R0), F15
-	WORD  $0x4eabd5eb // fsub v11.4s, v15.4s, v11.4s
-	FMOVQ 1472(R0), F15
-	WORD  $0x6ebfe5b1 // fcmgt v17.4s, v13.4s, v31.4s
-	WORD  $0x6e7f1db1 // bsl v17.16b, v13.16b, v31.16b
-	WORD  $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD  $0x4e2fd7e8 // fadd v8.4s, v31.4s, v15.4s
+	WORD  $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
+	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 1024(R0), F15
+	WORD  $0x4eafd56f // fsub v15.4s, v11.4s, v15.4s
+	FMOVQ 1088(R0), F16
+	WORD  $0x4eabd60b // fsub v11.4s, v16.4s, v11.4s
+	FMOVQ 1472(R0), F16
+	WORD  $0x6ebfe5f1 // fcmgt v17.4s, v15.4s, v31.4s
+	WORD  $0x6e7f1df1 // bsl v17.16b, v15.16b, v31.16b
+	WORD  $0x6e2cde31 // fmul v17.4s, v17.4s, v12.4s
 	WORD  $0x6e3e1e31 // eor v17.16b, v17.16b, v30.16b
 	WORD  $0x6ebfe572 // fcmgt v18.4s, v11.4s, v31.4s
 	WORD  $0x6e7f1d72 // bsl v18.16b, v11.16b, v31.16b
-	WORD  $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
-	WORD  $0x6eb1e5f3 // fcmgt v19.4s, v15.4s, v17.4s
-	WORD  $0x6e711df3 // bsl v19.16b, v15.16b, v17.16b
-	WORD  $0x6eb3e64f // fcmgt v15.4s, v18.4s, v19.4s
-	WORD  $0x6e721e6f // bsl v15.16b, v19.16b, v18.16b
+	WORD  $0x6e2cde52 // fmul v18.4s, v18.4s, v12.4s
+	WORD  $0x6eb1e613 // fcmgt v19.4s, v16.4s, v17.4s
+	WORD  $0x6e711e13 // bsl v19.16b, v16.16b, v17.16b
+	WORD  $0x6eb3e650 // fcmgt v16.4s, v18.4s, v19.4s
+	WORD  $0x6e721e70 // bsl v16.16b, v19.16b, v18.16b
 	FMOVQ 832(R0), F17
-	WORD  $0x4eafd40f // fsub v15.4s, v0.4s, v15.4s
-	WORD  $0x6e2fdc2f // fmul v15.4s, v1.4s, v15.4s
-	WORD  $0x4eafd62f // fsub v15.4s, v17.4s, v15.4s
+	WORD  $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
+	WORD  $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
+	WORD  $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	FMOVQ 1536(R0), F17
 	WORD  $0x6e2ade31 // fmul v17.4s, v17.4s, v10.4s
 	WORD  $0x6e3e1e32 // eor v18.16b, v17.16b, v30.16b
-	WORD  $0x6eb2e5f3 // fcmgt v19.4s, v15.4s, v18.4s
-	WORD  $0x6e721df3 // bsl v19.16b, v15.16b, v18.16b
-	WORD  $0x6eb3e62f // fcmgt v15.4s, v17.4s, v19.4s
-	WORD  $0x6e711e6f // bsl v15.16b, v19.16b, v17.16b
+	WORD  $0x6eb2e613 // fcmgt v19.4s, v16.4s, v18.4s
+	WORD  $0x6e721e13 // bsl v19.16b, v16.16b, v18.16b
+	WORD  $0x6eb3e630 // fcmgt v16.4s, v17.4s, v19.4s
+	WORD  $0x6e711e70 // bsl v16.16b, v19.16b, v17.16b
 	FMOVQ 832(R0), F17
-	WORD  $0x4eb1d5f1 // fsub v17.4s, v15.4s, v17.4s
-	FMOVQ F15, 832(R0)
+	WORD  $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
+	FMOVQ F16, 832(R0)
 	WORD  $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
-	WORD  $0x6e25de2f // fmul v15.4s, v17.4s, v5.4s
-	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	FMOVQ 1600(R0), F15
-	WORD  $0x6e2addea // fmul v10.4s, v15.4s, v10.4s
-	WORD  $0x6eade54f // fcmgt v15.4s, v10.4s, v13.4s
-	WORD  $0x6e6a1daf // bsl v15.16b, v13.16b, v10.16b
-	WORD  $0x6eabe54d // fcmgt v13.4s, v10.4s, v11.4s
-	WORD  $0x6e6a1d6d // bsl v13.16b, v11.16b, v10.16b
+	WORD  $0x6e25de30 // fmul v16.4s, v17.4s, v5.4s
+	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 1600(R0), F16
+	WORD  $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD  $0x6eafe550 // fcmgt v16.4s, v10.4s, v15.4s
+	WORD  $0x6e6a1df0 // bsl v16.16b, v15.16b, v10.16b
+	WORD  $0x6eabe54f // fcmgt v15.4s, v10.4s, v11.4s
+	WORD  $0x6e6a1d6f // bsl v15.16b, v11.16b, v10.16b
 	FMOVQ 896(R0), F10
-	WORD  $0x6ebfe5eb // fcmgt v11.4s, v15.4s, v31.4s
+	WORD  $0x6ebfe60b // fcmgt v11.4s, v16.4s, v31.4s
 	WORD  $0x4eab1d71 // orr v17.16b, v11.16b, v11.16b
-	WORD  $0x6e701dd1 // bsl v17.16b, v14.16b, v16.16b
-	WORD  $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
-	WORD  $0x6ebde5f1 // fcmgt v17.4s, v15.4s, v29.4s
-	WORD  $0x6e7d1df1 // bsl v17.16b, v15.16b, v29.16b
-	WORD  $0x6e6c1f8b // bsl v11.16b, v28.16b, v12.16b
-	WORD  $0x6e2bdc2f // fmul v15.4s, v1.4s, v11.4s
+	WORD  $0x6e6d1d91 // bsl v17.16b, v12.16b, v13.16b
+	WORD  $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD  $0x6ebde611 // fcmgt v17.4s, v16.4s, v29.4s
+	WORD  $0x6e7d1e11 // bsl v17.16b, v16.16b, v29.16b
+	WORD  $0x6e6e1f8b // bsl v11.16b, v28.16b, v14.16b
+	WORD  $0x6e2bdc30 // fmul v16.4s, v1.4s, v11.4s
 	WORD  $0x6e31dc31 // fmul v17.4s, v1.4s, v17.4s
 	WORD  $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
 	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD  $0x6e20ddeb // fmul v11.4s, v15.4s, v0.4s
+	WORD  $0x6e20de0b // fmul v11.4s, v16.4s, v0.4s
 	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
 	WORD  $0x6ebfe54b // fcmgt v11.4s, v10.4s, v31.4s
 	WORD  $0x6e7f1d4b // bsl v11.16b, v10.16b, v31.16b
@@ -5872,15 +5852,15 @@ l1:
 	WORD  $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
 	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	FMOVQ 960(R0), F5
-	WORD  $0x6ebfe5aa // fcmgt v10.4s, v13.4s, v31.4s
+	WORD  $0x6ebfe5ea // fcmgt v10.4s, v15.4s, v31.4s
 	WORD  $0x4eaa1d4b // orr v11.16b, v10.16b, v10.16b
-	WORD  $0x6e701dcb // bsl v11.16b, v14.16b, v16.16b
-	WORD  $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
-	WORD  $0x6ebde56d // fcmgt v13.4s, v11.4s, v29.4s
-	WORD  $0x6e7d1d6d // bsl v13.16b, v11.16b, v29.16b
-	WORD  $0x6e6c1f8a // bsl v10.16b, v28.16b, v12.16b
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
+	WORD  $0x6ebde56c // fcmgt v12.4s, v11.4s, v29.4s
+	WORD  $0x6e7d1d6c // bsl v12.16b, v11.16b, v29.16b
+	WORD  $0x6e6e1f8a // bsl v10.16b, v28.16b, v14.16b
 	WORD  $0x6e2adc2b // fmul v11.4s, v1.4s, v10.4s
-	WORD  $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
+	WORD  $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
 	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
 	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
 	WORD  $0x6e3e1c00 // eor v0.16b, v0.16b, v30.16b
