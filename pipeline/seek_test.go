@@ -67,8 +67,9 @@ func TestRecoverGoesOnFromWhereverTheJournalWasCut(t *testing.T) {
 		whole, err := os.ReadFile(path)
 		must(t, err)
 		reached := map[int]bool{}
-		for size := len(whole); size >= 0; size -= len(whole) / 23 {
-			must(t, os.WriteFile(path, whole[:size], 0o600))
+		for size := len(whole); size >= 0; size -= len(whole)/23 | 1 {
+			zeros := make([]byte, size%2*5000) // as a power cut can leave
+			must(t, os.WriteFile(path, slices.Concat(whole[:size], zeros), 0o600))
 			g, c := heavyFarm(t), new(pipeline.Checkpoint)
 			g.Recover(path, pipeline.RecordOptions{})
 			must(t, g.Save(c))

@@ -3,6 +3,7 @@ package journal
 // A writer holds a lock on its file, so that a second one cannot destroy it. Readers take none.
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,30 @@ func busy(path string) error {
 func closeLocked(file *os.File) error {
 	unlock(file)
 	return file.Close()
+}
+
+// withoutZeroTail hides the zeros that a power cut can leave where a file's last writes should be, so
+// that the journal reads as cut and not as damaged.
+func withoutZeroTail(file *os.File) io.ReadSeeker {
+	const least, most = 64, 256 << 20 // no compressed block ends in so many; no system holds back more
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return file
+	}
+	end, page := info.Size(), make([]byte, 4096)
+	for end > 0 && info.Size()-end < most {
+		start := max(end-int64(len(page)), 0)
+		if _, err := file.ReadAt(page[:end-start], start); err != nil {
+			return file // the reader meets the error too
+		}
+		if end = start + int64(len(bytes.TrimRight(page[:end-start], "\x00"))); end > start {
+			break
+		}
+	}
+	if info.Size()-end < least || end == 0 {
+		return file
+	}
+	return io.NewSectionReader(file, 0, end)
 }
 
 // Create starts a journal in a new file. Unless overwrite is set, an existing

@@ -139,13 +139,17 @@ func (r *Reader) scan() (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
+	length := info.Size()
+	if part, ok := r.body.(*io.SectionReader); ok {
+		length = part.Size()
+	}
 	blocks, header := &r.blocks.blockReader, place{int64(preambleSize), 0}
 	x := &Index{end: place{blocks.offset, blocks.sequence}, Headers: 1, file: info}
 	var block incoming
 	var k Keyframe
 	for owed := 0; ; { // bytes of the last keyframe
 		size, err := blocks.readHead(&block)
-		if errors.Is(err, ErrCut) || err == nil && (block.end > info.Size() || block.kind == endingBlock) {
+		if errors.Is(err, ErrCut) || err == nil && (block.end > length || block.kind == endingBlock) {
 			return x, nil
 		}
 		switch at := (place{block.offset, block.sequence}); {
@@ -180,7 +184,7 @@ func (r *Reader) scan() (*Index, error) {
 
 func (r *Reader) moveTo(at place) error {
 	r.blocks.offset, r.blocks.sequence = at.offset, at.sequence
-	_, err := r.file.Seek(at.offset, io.SeekStart)
+	_, err := r.body.Seek(at.offset, io.SeekStart)
 	return err
 }
 
@@ -191,7 +195,7 @@ func (r *Reader) Seek(k Keyframe) error {
 		return errors.New("journal: only a journal that was opened from a file can be sought")
 	}
 	k.header.offset = max(k.header.offset, int64(preambleSize))
-	*r = Reader{name: r.name, file: r.file, blocks: readAhead{blockReader: blockReader{in: r.file, format: r.blocks.format}}, header: r.header, frames: k.Position}
+	*r = Reader{name: r.name, file: r.file, body: r.body, blocks: readAhead{blockReader: blockReader{in: r.body, format: r.blocks.format}}, header: r.header, frames: k.Position}
 	err := r.moveTo(k.header)
 	if err == nil {
 		err = r.readHeader()

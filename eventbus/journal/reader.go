@@ -52,6 +52,7 @@ func (b Batch) Hash() (uint64, bool) {
 type Reader struct {
 	name   string // for errors
 	file   *os.File
+	body   io.ReadSeeker // of the file
 	blocks readAhead
 	header *Header
 	ending *Ending
@@ -74,11 +75,12 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("journal: %w", err)
 	}
-	r, err := newReader(file, "journal "+path)
+	body := withoutZeroTail(file)
+	r, err := newReader(body, "journal "+path)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	r.file = file
+	r.file, r.body = file, body
 	return r, nil
 }
 
