@@ -38,7 +38,9 @@ func (d *dynamics) brace() {
 	}
 }
 
-func (b *body) lacks(inertia float32) bool { return inertia > 2*max(b.brace, b.inertia) && b.inertia > 0 }
+func (b *body) lacks(inertia float32) bool {
+	return inertia > 2*max(b.brace, b.inertia) && b.inertia > 0
+}
 
 // spread returns leastSpread for a joint at an anchor.
 func (b *body) spread(anchor geom.Vec) float32 {
