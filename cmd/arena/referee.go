@@ -146,7 +146,8 @@ func (r *referee) describe(f *stage.Frame) {
 	r.distances = r.distances[:0]
 	for i := range r.racers.Len() {
 		racer := &r.racers.Values()[i]
-		if r.distances = append(r.distances, r.toGo(racer)); racer.bot {
+		r.distances = append(r.distances, r.toGo(racer))
+		if racer.bot {
 			m.Bots = append(m.Bots, racer.Craft)
 		}
 	}

@@ -36,14 +36,14 @@ func hasRules(t time.Time) bool {
 
 func (c *cursor) time() time.Time {
 	seconds, nanoseconds, offset := int64(c.unsigned(8)), int64(c.unsigned(4)), int(int32(c.unsigned(4)))
-	t, zone := time.Unix(seconds, nanoseconds), string(c.Text())
+	t, text := time.Unix(seconds, nanoseconds), string(c.Text())
 	if nanoseconds >= int64(time.Second) {
 		c.Fail("a time has %d nanoseconds", nanoseconds)
 	}
-	if !c.located || !strings.Contains(zone, beforeLocation) {
-		return inZone(t, zone, offset)
+	zone, name, found := strings.Cut(text, beforeLocation)
+	if !c.located || !found {
+		return inZone(t, text, offset)
 	}
-	zone, name, _ := strings.Cut(zone, beforeLocation)
 	if location := lookUp(name); location != nil && isIn(t.In(location), zone, offset) {
 		return t.In(location)
 	}

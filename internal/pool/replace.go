@@ -60,7 +60,8 @@ func (p *Pool) Replace(d Draft) {
 		}
 	}
 	p.graph, u.dealtWidth, u.gain, u.trial.left = g, d.width, d.gain, 0
-	if u.replacedIn = u.frames + 1; u.parallel {
+	u.replacedIn = u.frames + 1
+	if u.parallel {
 		u.decide(p)
 	}
 	// A serial frame that is timed shares the rest of its tasks if the new ones are heavy.
