@@ -16,6 +16,7 @@ package eventbus
 //     run unpublished. Such pushes overlap in time, so either order is valid.
 
 import (
+	"runtime"
 	"unsafe"
 
 	"go.uber.org/atomic"
@@ -152,10 +153,11 @@ func (q *MPSC[T]) Pop() (item T, ok bool) {
 }
 
 // PopBatch moves the oldest items to into, as many as it holds, and returns
-// how many. It never waits for a producer. Only the consumer may call it.
+// how many. It never waits for a producer while the queue is open. Only the
+// consumer may call it.
 func (q *MPSC[T]) PopBatch(into []T) int {
-	head := q.head.Load()
-	tail := q.tail.Load() &^ closedFlag
+	head, flagged := q.head.Load(), q.tail.Load()
+	tail := flagged &^ closedFlag
 	if head == tail {
 		return 0
 	}
@@ -166,10 +168,16 @@ func (q *MPSC[T]) PopBatch(into []T) int {
 		q.ring.take(head, into[:n])
 		release.Store(&q.head, head+n)
 	}
+	popped := int(n)
 	if q.ready == head+n && (n < want || q.taken.Load() != 0) {
-		return int(n) + q.popAroundStalls(into[n:], tail)
+		popped += q.popAroundStalls(into[popped:], tail)
+		// A push that claimed its run before Close will succeed, and the caller may not pop again.
+		for flagged != tail && popped < len(into) && q.Len() > 0 {
+			runtime.Gosched()
+			popped += q.popAroundStalls(into[popped:], tail)
+		}
 	}
-	return int(n)
+	return popped
 }
 
 // endOfPublished follows the runs from position at, until it reaches goal or a
@@ -235,8 +243,9 @@ func (q *MPSC[T]) Len() int {
 // Cap returns the capacity. Any goroutine may call it.
 func (q *MPSC[T]) Cap() int { return int(q.ring.capacity) }
 
-// Close makes later pushes return [ErrClosed]. Queued items can still be popped;
-// the queue is drained when Len is 0. Any goroutine may call it, more than once.
+// Close makes later pushes return [ErrClosed]. Queued items can still be popped.
+// From then on a pop waits for pushes that are under way, so one that comes up
+// short has drained the queue. Any goroutine may call it, more than once.
 func (q *MPSC[T]) Close() {
 	for {
 		tail := q.tail.Load()

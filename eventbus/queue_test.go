@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 	"weak"
 
 	"golang.org/x/sync/errgroup"
@@ -183,6 +184,32 @@ func TestMPSCPopsAroundStalledProducers(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A push that claimed its place before Close succeeds, so a consumer that closes
+// the queue and pops until it finds nothing must get its items.
+func TestMPSCPopsAPushThatCloseOvertook(t *testing.T) {
+	for size, want := range map[int][][]int{1: {{2}, {0}, {1}, {}}, 2: {{2, 0}, {1}, {}}, 8: {{2, 0, 1}, {}}} {
+		q := NewMPSC[int](4)
+		at, n, _ := q.claim(2)
+		if err := q.Push(2); err != nil {
+			t.Fatal(err)
+		}
+		q.Close()
+		go func() {
+			for q.taken.Load() == 0 { // until the consumer has found this push unfinished
+				runtime.Gosched()
+			}
+			time.Sleep(time.Millisecond)
+			q.ring.put(at, []int{0, 1})
+			q.marks[at].Store(at + n)
+		}()
+		for _, batch := range want {
+			if got := popSome(q, size); !slices.Equal(got, batch) {
+				t.Fatalf("popping %d at a time gave %v, want %v", size, got, batch)
+			}
+		}
+	}
 }
 
 func TestMPSCErrors(t *testing.T) {
