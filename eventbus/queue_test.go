@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/framerail/framerail/internal/alloctest"
+	"github.com/framerail/framerail/internal/proptest"
 )
 
 // queue lets one test drive both kinds.
@@ -81,7 +82,7 @@ func pushSome(q queue[int], items []int) int {
 
 func TestQueueMatchesSlice(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind string) {
-		rapid.Check(t, func(t *rapid.T) {
+		proptest.Check(t, func(t *rapid.T) {
 			capacity := rapid.IntRange(1, 9).Draw(t, "capacity")
 			q := newQueue[int](kind, capacity)
 			var model []int
@@ -145,7 +146,7 @@ func TestQueueKeepsEachProducersOrder(t *testing.T) {
 // Producers stall between claim and mark at random. Every finished push must be
 // poppable at once, and nothing may be lost or repeated.
 func TestMPSCPopsAroundStalledProducers(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		q := NewMPSC[int](rapid.IntRange(1, 12).Draw(t, "capacity"))
 		var stalled [][]int
 		var published []int // an item is its position

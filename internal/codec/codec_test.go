@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/framerail/framerail/internal/alloctest"
+	"github.com/framerail/framerail/internal/proptest"
 )
 
 type padded struct {
@@ -93,7 +94,7 @@ func roundTrip[T any](t rapid.TB, values []T) {
 }
 
 func TestRoundTrip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		roundTrip(t, rapid.SliceOf(rapid.Make[padded]()).Draw(t, "padded"))
 		roundTrip(t, rapid.SliceOfN(rapid.Make[rich](), 0, 2).Draw(t, "rich"))
 		roundTrip(t, rapid.SliceOf(rapid.Make[struct {

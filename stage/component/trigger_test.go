@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/framerail/framerail/internal/proptest"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/geom"
@@ -82,7 +83,7 @@ func TestAMistypedEffectIsReportedAndTheRestRun(t *testing.T) {
 }
 
 func TestBucketedSensingMatchesAScan(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	proptest.Check(t, func(rt *rapid.T) {
 		r, coordinate := newRig(t, Config{}), rapid.Float32Range(-30, 30)
 		for range rapid.IntRange(1, 120).Draw(rt, "entities") {
 			size := rapid.Float32Range(0, 12).Draw(rt, "size")

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/framerail/framerail/internal/alloctest"
+	"github.com/framerail/framerail/internal/proptest"
 )
 
 func connect(t testing.TB, w *World, e ID, action string, handle func(*Call) error) Connection {
@@ -231,7 +232,7 @@ func TestNames(t *testing.T) {
 }
 
 func TestAStoreMatchesAMap(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		w, model, held := NewWorld(), map[ID]int{}, 0
 		store, ever := NewStore[int](w), []ID{w.Spawn()}
 		store.OnDelete = func(ID, int) { held-- }
@@ -269,7 +270,7 @@ func TestHandlersMatchAList(t *testing.T) {
 		Connection
 		action, word string
 	}
-	rapid.Check(t, func(rt *rapid.T) {
+	proptest.Check(t, func(rt *rapid.T) {
 		w, log := NewWorld(), ""
 		ever, made, model := []ID{w.Spawn()}, []Connection{{}}, []handler{}
 		for step, op := range rapid.SliceOfN(rapid.IntRange(0, 9999), 1, 120).Draw(rt, "ops") {

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/framerail/framerail/internal/codec"
+	"github.com/framerail/framerail/internal/proptest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
@@ -90,7 +91,7 @@ func TestAnActionLastsWhileAnyOfItsKeysIsHeld(t *testing.T) {
 }
 
 func TestStartsAndEndsAlternate(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		m, running := newMapper(t), map[string]bool{}
 		follow := func(actions []input.Action, err error) {
 			for _, a := range actions {

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/framerail/framerail/internal/proptest"
 	"github.com/framerail/framerail/render/internal/glyph"
 )
 
@@ -92,7 +93,7 @@ func TestEachGraphemeTakesOneFace(t *testing.T) {
 func TestWrappingLosesNothingAndFits(t *testing.T) {
 	f := debianFont(t, "dejavu/DejaVuSans.ttf")
 	pieces := rapid.SampledFrom([]string{"AV", "a", "To", " ", "  ", "-", "\t", "\n", "\u05d0\u05d1", "12", "\u00a0", "\u200b", "(", ".", "\u2028"})
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		text, wrap := strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "text"), ""), rapid.Float32Range(1.3, 12).Draw(t, "wrap")
 		whole, _ := f.Layout(nil, text, Options{}, 0)
 		wrapped, size := f.Layout(nil, text, Options{Wrap: wrap}, 0)
