@@ -295,7 +295,7 @@ func (h *host) Close(failure error) {
 	h.doorMu.Unlock()
 	now, reason := h.now(), ""
 	if h.takeArrivals(now, 0); failure != nil {
-		reason = "the host has failed: " + failure.Error()
+		reason = "the host has failed" // the error's text may hold the host's paths and secrets
 	}
 	for _, g := range h.peers {
 		h.sendFrames(g, now, true)

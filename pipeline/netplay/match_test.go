@@ -270,6 +270,20 @@ func TestOnlyConfirmedFramesStopOrFail(t *testing.T) {
 	}
 }
 
+func TestAHostKeepsItsErrorsTextFromItsGuests(t *testing.T) {
+	const secret = "postgres://scores:password@db"
+	m := newTable(t, 6, pipeline.Config{}, netplay.HostOptions{})
+	g := m.join(netplay.DialOptions{})
+	m.run(time.Second)
+	m.host.steer = func(*stage.Frame) { panic(secret) }
+	if err := m.Run(time.Second); err == nil || !strings.Contains(err.Error(), secret) {
+		t.Fatalf("the host ended with %v", err)
+	}
+	if err := m.Run(time.Second); err == nil || !strings.Contains(err.Error(), "the host has failed") || strings.Contains(err.Error()+g.log.String(), secret) {
+		t.Errorf("the guest ended with %v", err)
+	}
+}
+
 func TestEveryoneEndsAtTheHostsLastFrame(t *testing.T) {
 	m := newTable(t, 7, pipeline.Config{Frames: 200}, netplay.HostOptions{})
 	g := m.join(netplay.DialOptions{Conditions: rough})

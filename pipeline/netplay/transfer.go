@@ -94,7 +94,7 @@ func (h *host) sendPacked(g *peer, prefix []byte, now time.Duration) {
 	g.send(outgoing{reliable: true, make: func() []byte {
 		data, err := packed()
 		if err != nil {
-			return append([]byte{kindEnd}, err.Error()...)
+			return append([]byte{kindEnd}, "the host cannot send the match's state; its log has the cause"...)
 		}
 		return append(prefix, data...)
 	}}, now)
