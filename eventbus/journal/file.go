@@ -127,12 +127,12 @@ func Extend(path string, index *Index, header Header) (*Writer, error) {
 		blocks.sequence = index.end.sequence
 		blocks.offset, err = file.Seek(0, io.SeekEnd)
 	}
-	var w *Writer
-	if err == nil {
-		w, err = startAt(blocks, header.Channels, description)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("journal: %w", errors.Join(err, closeLocked(file)))
+	}
+	w, err := startAt(blocks, header.Channels, description)
+	if err != nil {
+		return nil, errors.Join(err, closeLocked(file))
 	}
 	w.file, w.path, w.frames, w.elapsed = file, path, index.Frames, index.Elapsed.Microseconds()
 	return w, nil

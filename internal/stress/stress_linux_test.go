@@ -50,7 +50,7 @@ type process struct {
 	out    *json.Decoder
 	stderr bytes.Buffer
 	status
-	diskWasFull bool
+	excuse string // what its pipelines may fail with, if anything
 }
 
 // A trial has a server and its players, and does things to them.
@@ -81,7 +81,10 @@ func (t *trial) start(o orders) *process {
 	o.Dir, o.Life = t.dir, t.lives
 	text, err := json.Marshal(o)
 	t.must(err)
-	p := &process{Cmd: exec.CommandContext(t.Context(), self), diskWasFull: o.FileLimit > 0}
+	p := &process{Cmd: exec.CommandContext(t.Context(), self)}
+	if o.FileLimit > 0 {
+		p.excuse = unix.EFBIG.Error()
+	}
 	p.Env = append(os.Environ(), ordersVariable+"="+string(text), fmt.Sprint("GOMEMLIMIT=", *rooms*memoryCap/2), "GORACE=atexit_sleep_ms=0")
 	p.Stderr = &p.stderr
 	p.in, err = p.StdinPipe()
@@ -102,7 +105,7 @@ func (t *trial) ask(p *process) {
 		t.Fatalf("a child has died: %v\n%s", p.Wait(), &p.stderr)
 	}
 	for i, m := range p.Members {
-		if expected := p.diskWasFull && strings.Contains(m.Error, unix.EFBIG.Error()); m.Error != "" && !expected {
+		if expected := p.excuse != "" && strings.Contains(m.Error, p.excuse); m.Error != "" && !expected {
 			t.Fatalf("member %d of %d has failed: %s", i, len(p.Members), m.Error)
 		}
 	}
@@ -217,7 +220,7 @@ func (t *trial) fileLimit() uint64 {
 }
 
 func (t *trial) limitFiles(size uint64) {
-	t.server.diskWasFull = true
+	t.server.excuse = unix.EFBIG.Error()
 	t.must(unix.Prlimit(t.server.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 }
 
@@ -242,6 +245,7 @@ var mishaps = []struct {
 	}},
 	{"the server is killed as it recovers, with a full disk or not", func(t *trial) {
 		t.endServer(true)
+		t.players.excuse = "the host has failed" // one may come back just as a room finds that it cannot write
 		for _, limit := range []uint64{t.fileLimit(), 0} {
 			t.startServer(limit)
 			t.endServer(true)
