@@ -41,7 +41,7 @@ type head struct {
 	Enabled  []groupSwitch
 	Queue    []request
 	Requests uint64
-	Files    []FileDone // the SaveFile and LoadFile events that have had no answer
+	Files    []fileJob
 }
 
 type groupSwitch struct {
@@ -160,8 +160,10 @@ func (p *Pipeline) restore(c *Checkpoint) error {
 	}
 	saved.Image.Spread = p.copier.spreader(p)
 	p.world.Restore(saved, p.number)
-	if p.world.Replaying { // live, the jobs in progress are still this process's own
+	if p.world.Replaying {
 		p.files.unanswered = slices.Clone(c.head.Files)
+	} else if !p.match.guest() {
+		p.files.answerRestored(c.head.Files)
 	}
 	if p.changes.restart(p, &c.head); p.match != nil {
 		p.match.jumped = true

@@ -75,11 +75,15 @@ func (p *Pipeline) frame(at slot) error {
 	if len(p.changes.sources) > 0 {
 		p.collectChanges(number)
 	}
+	filing, firstJob := len(p.files.saves)+len(p.files.loads) > 0 && !p.match.guest(), 0
+	if filing {
+		firstJob = p.files.collect(number)
+	}
 	if p.journal != nil && !w.Guessing() {
 		failures = p.journal.afterFrame(number, at, failures)
 	}
-	if len(p.files.saves)+len(p.files.loads) > 0 && !p.match.guest() {
-		p.startFileJobs(number)
+	if filing {
+		p.startFileJobs(firstJob)
 	}
 	var err error
 	if p.number == p.config.Frames || failures != nil {

@@ -37,12 +37,29 @@ var (
 // maxFileJobs bounds the checkpoints that wait for the disk.
 const maxFileJobs = 8
 
+// A fileJob is a SaveFile or a LoadFile that has had no answer. Checkpoints hold them.
+type fileJob struct {
+	Path      string
+	Loaded    bool
+	Simulated bool   // a stage of the simulation asked, and a restore takes that back to waiting
+	Frame     uint64 // the checkpoint's, if this is known to have saved one; otherwise 0
+}
+
+// answer is for a job that no goroutine is doing.
+func (job fileJob) answer(otherwise string) FileDone {
+	done := FileDone{Path: job.Path, Loaded: job.Loaded, Frame: job.Frame}
+	if job.Frame == 0 {
+		done.Error = "pipeline: " + otherwise
+	}
+	return done
+}
+
 // files does one job at a time, in order, so a load reads what an earlier save wrote.
 type files struct {
 	saves, loads []*core.Stream
 	results      *core.Controls[FileDone]
 	notices      *core.Stream
-	unanswered   []FileDone // the jobs that no frame has heard the end of
+	unanswered   []fileJob // the jobs that no frame has heard the end of
 
 	last    chan struct{} // closed when the newest job has ended
 	mu      sync.Mutex
@@ -61,43 +78,76 @@ func (f *files) deliver(frame uint64, replaying bool) {
 	if results := f.results.Take(frame, replaying); len(results) > 0 {
 		f.notices.Add(frame, untyped.Of(results))
 		for _, r := range results {
-			if i := slices.Index(f.unanswered, FileDone{Path: r.Path, Loaded: r.Loaded}); i >= 0 {
-				f.unanswered = slices.Delete(f.unanswered, i, i+1)
-			}
+			f.unanswered, _ = without(f.unanswered, r.Path, r.Loaded)
 		}
 	}
+}
+
+// without removes the oldest such job, and reports whether there was one.
+func without(jobs []fileJob, path string, loaded bool) ([]fileJob, bool) {
+	i := slices.IndexFunc(jobs, func(job fileJob) bool { return job.Path == path && job.Loaded == loaded })
+	if i < 0 {
+		return jobs, false
+	}
+	return slices.Delete(jobs, i, i+1), true
 }
 
 // failUnanswered follows a recovery, so that no stage waits for a job of the process that ended.
 func (f *files) failUnanswered() {
 	for _, job := range f.unanswered {
-		job.Error = "pipeline: the run ended before this was known to be done, and has been recovered"
-		_ = f.results.Post(job) // there are fewer than it has room for
+		_ = f.results.Post(job.answer("the run ended before this was known to be done, and has been recovered")) // there are fewer than it has room for
 	}
 }
 
-// startFileJobs follows the frame whose events it reads.
-func (p *Pipeline) startFileJobs(frame uint64) {
-	for _, source := range p.files.saves {
+// answerRestored follows a live restore. It answers the jobs that the restored stages wait for,
+// apart from those that this process is still doing.
+func (f *files) answerRestored(jobs []fileJob) {
+	inProgress, found := slices.Clone(f.unanswered), false
+	for _, job := range jobs {
+		if inProgress, found = without(inProgress, job.Path, job.Loaded); found || !job.Simulated {
+			continue
+		}
+		if f.results.Post(job.answer("the checkpoint was taken before this was known to be done")) == nil {
+			f.unanswered = append(f.unanswered, job)
+		}
+	}
+}
+
+// collect takes up a frame's events as jobs, and returns the index of the first. It precedes any
+// checkpoint after that frame, which would otherwise have a stage that waits and nothing to wait for.
+func (f *files) collect(frame uint64) (first int) {
+	first = len(f.unanswered)
+	add := func(source *core.Stream, path string, loaded bool) {
+		f.unanswered = append(f.unanswered, fileJob{Path: path, Loaded: loaded, Simulated: source.Stage != nil && !source.Stage.Presentation})
+	}
+	for _, source := range f.saves {
 		for _, save := range core.EventsIn[SaveFile](source, frame) {
-			p.startFileJob(FileDone{Path: save.Path}, p.save, func(c *Checkpoint) error { return c.WriteFile(save.Path) })
+			add(source, save.Path, false)
 		}
 	}
-	for _, source := range p.files.loads {
+	for _, source := range f.loads {
 		for _, load := range core.EventsIn[LoadFile](source, frame) {
-			p.startFileJob(FileDone{Path: load.Path, Loaded: true}, nil, func(c *Checkpoint) error { return c.ReadFile(load.Path) })
+			add(source, load.Path, true)
 		}
+	}
+	return first
+}
+
+// startFileJobs starts the unanswered jobs from an index on.
+func (p *Pipeline) startFileJobs(first int) {
+	for i := first; i < len(p.files.unanswered) && !p.world.Replaying; i++ {
+		p.startFileJob(i)
 	}
 }
 
-func (p *Pipeline) startFileJob(result FileDone, now, beside func(*Checkpoint) error) {
+func (p *Pipeline) startFileJob(index int) {
 	f := &p.files
-	if f.unanswered = append(f.unanswered, result); p.world.Replaying {
-		return
-	}
+	result := FileDone{Path: f.unanswered[index].Path, Loaded: f.unanswered[index].Loaded}
 	c, err := f.take()
-	if err == nil && now != nil {
-		err = now(c)
+	if err == nil && !result.Loaded {
+		if err = p.save(c); err == nil {
+			c.head.Files[index].Frame = c.Frame() // whoever reads the file knows that it was written
+		}
 	}
 	if err != nil {
 		p.endFileJob(result, c, err)
@@ -110,11 +160,13 @@ func (p *Pipeline) startFileJob(result FileDone, now, beside func(*Checkpoint) e
 		if before != nil {
 			<-before
 		}
-		if err := beside(c); err != nil || !result.Loaded {
+		if !result.Loaded {
+			p.endFileJob(result, c, c.WriteFile(result.Path))
+		} else if err := c.ReadFile(result.Path); err != nil {
 			p.endFileJob(result, c, err)
-			return
+		} else {
+			p.request(func() { p.endFileJob(result, c, p.restoreByHand(c)) })
 		}
-		p.request(func() { p.endFileJob(result, c, p.restoreByHand(c)) })
 	}()
 }
 

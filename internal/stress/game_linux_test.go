@@ -160,7 +160,11 @@ func director(b *books, path string) stage.Stage {
 					b.Paused = c.Name == "game/paused"
 				}
 			}
-			b.Filing = b.Filing && len(filed.Events()) == 0
+			for _, done := range filed.Events() {
+				if b.Filing = false; done.Loaded {
+					b.Saves = 0 // the dice come again, and might go back for ever
+				}
+			}
 			dice := random.IntN(64)
 			for _, in := range inputs.Events() {
 				dice = (dice + int(in.Value.Push)) & 63
