@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/eventbus"
+	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -253,5 +255,41 @@ func TestARecoveredRunAnswersTheSaveAndLandsTheLoadThatWereInProgress(t *testing
 	done := life(func(h *stagehand) { same(t, "answers", h.change(), "load level;") })
 	if len(done) != 1 || done[0].Error == "" {
 		t.Errorf("the save's answers are %v", done)
+	}
+}
+
+// Its header names the inbox of a group that only its keyframe loads, and a kill may come before that, or before any frame.
+func TestAJournalThatStartsWithALoadedGroupOpensWhereverItIsCut(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.journal")
+	build := func() *stagehand {
+		h := newStagehand(t, pipeline.Config{Threads: 1})
+		pipeline.Define(h, "level", func(g *pipeline.Group, _ int) error {
+			pipeline.NewInbox[int](g, "hints")
+			g.Add("reader", collect(new([]int)), stage.Stateless())
+			return nil
+		})
+		return h
+	}
+	first := build()
+	first.change(pipeline.Load("level", 1))
+	must(t, errors.Join(first.StartRecording(path, pipeline.RecordOptions{}), first.StopRecording()))
+	whole, err := os.ReadFile(path)
+	must(t, err)
+	for size := len(whole); size > 0; size -= 41 {
+		must(t, os.WriteFile(path, whole[:size], 0o600))
+		replayed, recovered := build(), build()
+		replayed.Replay(path, pipeline.ReplayOptions{})
+		if err := replayed.Run(t.Context()); err != nil && !errors.Is(err, journal.ErrCut) {
+			t.Fatalf("a replay of %d of %d bytes: %v", size, len(whole), err)
+		}
+		recovered.Recover(path, pipeline.RecordOptions{})
+		if size == len(whole) {
+			same(t, "the recovered run's answers", recovered.change(pipeline.Unload("level")), "unload level;")
+		}
+		must(t, errors.Join(recovered.Step(), recovered.Close()))
+		again := build()
+		again.Replay(path, pipeline.ReplayOptions{})
+		must(t, again.Run(t.Context()))
+		same(t, "the hash of the recovered run's replay", again.RunHash(), recovered.RunHash())
 	}
 }

@@ -96,6 +96,8 @@ func (r *replayer) start() error {
 	}
 	if r.next != nil && (r.next.NewHeader || r.next.Keyframe != nil) {
 		return nil // the first frame has another plan
+	} else if r.next == nil && (r.reader.Keyframe() != nil || r.reader.Ending() == nil) {
+		return nil // there is no frame, and the header may be of a keyframe's plan, even one that was cut off
 	}
 	return r.match()
 }
