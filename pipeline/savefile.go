@@ -102,8 +102,9 @@ func (f *files) failUnanswered() {
 // answerRestored follows a live restore. It answers the jobs that the restored stages wait for,
 // apart from those that this process is still doing.
 func (f *files) answerRestored(jobs []fileJob) {
-	inProgress, found := slices.Clone(f.unanswered), false
+	inProgress := slices.Clone(f.unanswered)
 	for _, job := range jobs {
+		var found bool
 		if inProgress, found = without(inProgress, job.Path, job.Loaded); found || !job.Simulated {
 			continue
 		}
